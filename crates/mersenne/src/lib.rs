@@ -1,0 +1,10 @@
+//! Exact arithmetic modulo a Mersenne number M = 2^p − 1, on GMP.
+//!
+//! An [`Exponent`] is a prime p, and a [`Residue`] is a fully reduced value modulo its M. Residues
+//! are what engines load and store, what checkpoints hold, and the reference for every test.
+
+mod exponent;
+mod residue;
+
+pub use exponent::{Exponent, ExponentError};
+pub use residue::{Res64, Residue};

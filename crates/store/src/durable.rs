@@ -1,0 +1,119 @@
+//! Changes to files that a crash leaves either undone or whole.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::Error;
+
+/// Ends the name of a file that is still being written. A kill can leave one behind.
+pub(crate) const PARTIAL_SUFFIX: &str = ".partial";
+
+/// Makes `parts`, joined, the content of `path`. On any failure the old content stays.
+pub fn replace(path: &Path, parts: &[&[u8]]) -> Result<(), Error> {
+    let write = || {
+        let mut file = partial_beside(path)?;
+        parts.iter().try_for_each(|part| file.as_file_mut().write_all(part))?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        sync_folder_of(path)
+    };
+    write().map_err(Error::io("write", path))
+}
+
+/// Appends `line` to `path`, unless that whole line is there already.
+///
+/// An unterminated last line is ended first, so a fragment left by a crash spoils nothing else.
+pub fn append_line_once(path: &Path, line: &str) -> Result<(), Error> {
+    let append = || {
+        let mut file = File::options().read(true).append(true).create(true).open(path)?;
+        let mut reader = BufReader::new(&file);
+        let (mut found, mut ended, mut old_line) = (false, true, Vec::new());
+        while reader.read_until(b'\n', &mut old_line)? > 0 {
+            found |= old_line.trim_ascii_end() == line.as_bytes();
+            ended = old_line.ends_with(b"\n");
+            old_line.clear();
+        }
+        let ending = if ended { "" } else { "\n" };
+        let addition = if found { ending.to_owned() } else { format!("{ending}{line}\n") };
+        file.write_all(addition.as_bytes())?;
+        file.sync_all()?;
+        sync_folder_of(path)
+    };
+    append().map_err(Error::io("append to", path))
+}
+
+/// Creates the folder `path` and its missing parents.
+pub fn create_folder(path: &Path) -> Result<(), Error> {
+    let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    fs::create_dir_all(path)
+        .and_then(|()| missing.into_iter().try_for_each(sync_folder_of))
+        .map_err(Error::io("create", path))
+}
+
+/// Renames a file or a folder.
+pub fn rename(from: &Path, to: &Path) -> Result<(), Error> {
+    fs::rename(from, to).and_then(|()| sync_folder_of(to)).map_err(Error::io("rename", from))
+}
+
+/// Removes a file, which may be gone already.
+pub fn remove(path: &Path) -> Result<(), Error> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        outcome => outcome.and_then(|()| sync_folder_of(path)).map_err(Error::io("remove", path)),
+    }
+}
+
+/// A new file with a name of its own in the folder of `path`, with the usual permissions.
+pub(crate) fn partial_beside(path: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .suffix(PARTIAL_SUFFIX)
+        .make_in(folder_of(path), |partial| File::create_new(partial))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// A new name is durable only once its folder has been synced.
+fn sync_folder_of(path: &Path) -> io::Result<()> {
+    File::open(folder_of(path))?.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after_appending(before: &str) -> String {
+        let file = NamedTempFile::new().unwrap();
+        fs::write(&file, before).unwrap();
+        append_line_once(file.path(), "result").unwrap();
+        fs::read_to_string(&file).unwrap()
+    }
+
+    #[test]
+    fn a_line_is_appended_exactly_once() {
+        assert_eq!(after_appending(""), "result\n");
+        assert_eq!(after_appending("other\r\n"), "other\r\nresult\n");
+        assert_eq!(after_appending("result\nother\n"), "result\nother\n");
+        assert_eq!(after_appending("result\r\n"), "result\r\n");
+    }
+
+    #[test]
+    fn a_line_cut_short_is_ended_and_does_not_count() {
+        assert_eq!(after_appending("res"), "res\nresult\n");
+        assert_eq!(after_appending("result"), "result\n");
+    }
+
+    #[test]
+    fn a_failed_replacement_leaves_nothing_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let occupied = folder.path().join("occupied");
+        fs::create_dir(&occupied).unwrap();
+        let error = replace(&occupied, &[b"new"]).unwrap_err();
+        assert!(error.to_string().contains("occupied"), "{error}");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}

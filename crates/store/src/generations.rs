@@ -1,0 +1,196 @@
+//! A job's checkpoints: one folder, with a file for each saved point of its progress.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::durable::PARTIAL_SUFFIX;
+use crate::{Error, Format, create_folder, remove, rename};
+
+/// How many verified generations are kept, and how many newer ones that await verification.
+const KEPT: usize = 2;
+
+/// One checkpoint file. Its name is `<progress>.verified` or `<progress>.unverified`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Generation {
+    /// How far the job had come, in its own unit.
+    pub progress: u64,
+    /// Whether the job's slow check has passed on this state.
+    pub verified: bool,
+}
+
+impl Generation {
+    /// Names the generation at `progress`.
+    pub fn new(progress: u64, verified: bool) -> Self {
+        Self { progress, verified }
+    }
+
+    fn file_name(self) -> String {
+        format!("{:010}.{}verified", self.progress, if self.verified { "" } else { "un" })
+    }
+
+    fn from_file_name(name: &str) -> Option<Self> {
+        let (progress, state) = name.split_once('.')?;
+        let generation = Self::new(progress.parse().ok()?, state == "verified");
+        (generation.file_name() == name).then_some(generation)
+    }
+}
+
+/// The checkpoints of one job. The caller holds the job's lock.
+#[derive(Clone, Debug)]
+pub struct Generations {
+    folder: PathBuf,
+    format: Format,
+}
+
+impl Generations {
+    /// The generations in `folder`, which the first save creates.
+    pub fn new(folder: PathBuf, format: Format) -> Self {
+        Self { folder, format }
+    }
+
+    /// Where `generation` is kept.
+    pub fn path(&self, generation: Generation) -> PathBuf {
+        self.folder.join(generation.file_name())
+    }
+
+    /// Every generation, the furthest along first.
+    pub fn list(&self) -> Result<Vec<Generation>, Error> {
+        let mut generations: Vec<Generation> =
+            self.file_names()?.iter().filter_map(|name| Generation::from_file_name(name)).collect();
+        generations.sort_unstable_by(|a, b| b.cmp(a));
+        Ok(generations)
+    }
+
+    /// The body of `generation`, if its file is whole.
+    pub fn read(&self, generation: Generation) -> Result<Vec<u8>, Error> {
+        self.format.read(&self.path(generation))
+    }
+
+    /// Writes `generation`, and only then removes those that it makes needless. What stays is the
+    /// two newest verified generations, and the two newest beyond them.
+    pub fn save(&self, generation: Generation, body: &[&[u8]]) -> Result<(), Error> {
+        create_folder(&self.folder)?;
+        self.remove_partial_files()?;
+        self.format.write(&self.path(generation), body)?;
+        let (mut verified, mut unverified) = (0, 0);
+        for old in self.list()? {
+            let superseded = !old.verified && verified > 0;
+            let count = if old.verified { &mut verified } else { &mut unverified };
+            *count += 1;
+            if superseded || *count > KEPT {
+                remove(&self.path(old))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the generations from `progress` on, because a check has shown them to be wrong.
+    pub fn discard_from(&self, progress: u64) -> Result<(), Error> {
+        let wrong =
+            self.list()?.into_iter().take_while(|generation| generation.progress >= progress);
+        wrong.map(|generation| self.path(generation)).try_for_each(|path| remove(&path))
+    }
+
+    /// Renames a damaged generation, so that it no longer counts but can still be examined.
+    pub fn quarantine(&self, generation: Generation) -> Result<(), Error> {
+        let path = self.path(generation);
+        rename(&path, &path.with_extension("damaged"))
+    }
+
+    /// Moves the whole folder to an unused name beside it, and returns that name if there was work.
+    pub fn set_aside(&self) -> Result<Option<PathBuf>, Error> {
+        if self.list()?.is_empty() {
+            return Ok(None);
+        }
+        let mut names = (1..).map(|count| self.folder.with_extension(format!("aside-{count}")));
+        let unused = names.find(|name| !name.exists());
+        unused.map(|name| rename(&self.folder, &name).map(|()| name)).transpose()
+    }
+
+    /// Removes every generation and the folder, once the job's result is safe.
+    pub fn clear(&self) -> Result<(), Error> {
+        match fs::remove_dir_all(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            outcome => outcome.map_err(Error::io("remove", &self.folder)),
+        }
+    }
+
+    fn remove_partial_files(&self) -> Result<(), Error> {
+        let mut partial =
+            self.file_names()?.into_iter().filter(|name| name.ends_with(PARTIAL_SUFFIX));
+        partial.try_for_each(|name| remove(&self.folder.join(Path::new(&name))))
+    }
+
+    fn file_names(&self) -> Result<Vec<String>, Error> {
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries,
+        };
+        entries
+            .and_then(|entries| {
+                entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
+            })
+            .map_err(Error::io("list", &self.folder))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn saved(history: &[(u64, bool)]) -> (tempfile::TempDir, Generations) {
+        let folder = tempfile::tempdir().unwrap();
+        let generations = Generations::new(folder.path().join("job"), Format::new("test", 1));
+        for &(progress, verified) in history {
+            generations.save(Generation::new(progress, verified), &[b"state"]).unwrap();
+        }
+        (folder, generations)
+    }
+
+    fn listed(generations: &Generations) -> Vec<(u64, bool)> {
+        generations.list().unwrap().iter().map(|each| (each.progress, each.verified)).collect()
+    }
+
+    #[test]
+    fn keeps_two_verified_generations_and_two_beyond_them() {
+        let history =
+            [(1, true), (2, false), (3, true), (4, true), (5, false), (6, false), (7, false)];
+        let (_folder, generations) = saved(&history);
+        assert_eq!(listed(&generations), [(7, false), (6, false), (4, true), (3, true)]);
+    }
+
+    #[test]
+    fn verifying_a_generation_replaces_it_and_spares_later_ones() {
+        let (_folder, generations) = saved(&[(5, false), (6, false), (5, true)]);
+        assert_eq!(listed(&generations), [(6, false), (5, true)]);
+    }
+
+    #[test]
+    fn discards_only_from_the_given_progress() {
+        let (_folder, generations) = saved(&[(4, true), (5, false), (6, false)]);
+        generations.discard_from(5).unwrap();
+        assert_eq!(listed(&generations), [(4, true)]);
+    }
+
+    #[test]
+    fn setting_aside_twice_keeps_both() {
+        let (folder, generations) = saved(&[(4, true)]);
+        generations.set_aside().unwrap();
+        generations.save(Generation::new(9, false), &[]).unwrap();
+        generations.set_aside().unwrap();
+        assert_eq!(generations.set_aside().unwrap(), None);
+        assert!(folder.path().join("job.aside-1/0000000004.verified").exists());
+        assert!(folder.path().join("job.aside-2/0000000009.unverified").exists());
+    }
+
+    #[test]
+    fn a_save_sweeps_up_after_a_killed_one() {
+        let (folder, generations) = saved(&[(4, true)]);
+        let leftover = folder.path().join("job/.tmp1234.partial");
+        fs::write(&leftover, "half a checkpoint").unwrap();
+        generations.save(Generation::new(5, false), &[]).unwrap();
+        assert!(!leftover.exists());
+    }
+}

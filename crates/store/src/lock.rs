@@ -1,0 +1,78 @@
+//! A lock that the operating system releases when its process ends, however it ends.
+
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+
+/// Sole ownership of whatever a lock file stands for. Dropping it removes the file.
+#[derive(Debug)]
+pub struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    /// Takes the lock at `path`, or returns `None` at once if another holds it.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>, Error> {
+        loop {
+            let file = File::options().append(true).create(true).open(path);
+            let file = file.map_err(Error::io("create", path))?;
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path)(cause)),
+                // The last owner may have removed the file between our opening and locking it.
+                Ok(()) if !is_at(&file, path) => {}
+                Ok(()) => return Ok(Some(Self { path: path.to_owned(), _file: file })),
+            }
+        }
+    }
+}
+
+/// Whether `path` still names the open `file`.
+pub(crate) fn is_at(file: &File, path: &Path) -> bool {
+    match (file.metadata(), fs::metadata(path)) {
+        (Ok(open), Ok(named)) => (open.dev(), open.ino()) == (named.dev(), named.ino()),
+        _ => false,
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // A file that cannot be removed is harmless: the next owner locks it as it is.
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+    #[test]
+    fn a_lock_is_refused_while_held_and_leaves_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("job.lock");
+        let lock = Lock::try_acquire(&path).unwrap().unwrap();
+        assert!(Lock::try_acquire(&path).unwrap().is_none());
+        drop(lock);
+        assert!(!path.exists());
+    }
+
+    #[test]
+    fn rivals_never_hold_it_together() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, holders) = (folder.path().join("job.lock"), AtomicU32::new(0));
+        let contend = || {
+            for _ in 0..5000 {
+                if let Some(_lock) = Lock::try_acquire(&path).unwrap() {
+                    assert_eq!(holders.fetch_add(1, SeqCst), 0);
+                    std::thread::yield_now();
+                    holders.fetch_sub(1, SeqCst);
+                }
+            }
+        };
+        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(contend))));
+    }
+}
