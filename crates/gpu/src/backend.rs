@@ -1,0 +1,127 @@
+//! What every kind of device offers.
+
+use minim_kernels::Source;
+
+use crate::{Error, Limits};
+
+/// One stream of work on one device.
+///
+/// Whatever it hands out belongs to that stream: operations take effect in the order of their
+/// calls, and only a [`Memory::read`] waits for them.
+pub trait Backend {
+    /// What the device can do.
+    fn limits(&self) -> &Limits;
+
+    /// The kernels that `program` names, in its order.
+    fn compile(&self, program: &Program) -> Result<Vec<Box<dyn Kernel>>, Error>;
+
+    /// Zeroed device memory. [`crate::Buffer`] gives it a type.
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error>;
+
+    /// Records what `work` launches, instead of running it.
+    fn record(&self, work: &dyn Fn() -> Result<(), Error>) -> Result<Box<dyn Graph>, Error>;
+
+    /// The vendor's FFT of `length` doubles.
+    fn real_fft(&self, length: usize) -> Result<Box<dyn RealFft>, Error>;
+}
+
+/// Kernel source, specialised by its defines.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Program {
+    /// The file to compile.
+    pub source: Source,
+    /// The macros that it needs, with their values.
+    pub defines: Vec<(&'static str, u32)>,
+    /// The `extern "C"` kernels to take from it.
+    pub kernels: &'static [&'static str],
+}
+
+impl Program {
+    /// The `kernels` of `source`, compiled with `defines`.
+    pub fn new(
+        source: Source,
+        defines: &[(&'static str, u32)],
+        kernels: &'static [&'static str],
+    ) -> Self {
+        Self { source, defines: defines.to_vec(), kernels }
+    }
+
+    /// Compiles the program, and returns its kernels in order.
+    ///
+    /// # Panics
+    /// Unless it names exactly `N` kernels.
+    pub fn kernels_on<const N: usize>(
+        &self,
+        backend: &dyn Backend,
+    ) -> Result<[Box<dyn Kernel>; N], Error> {
+        Ok(backend.compile(self)?.try_into().ok().expect("the program names N kernels"))
+    }
+
+    /// The defines as a C compiler's options.
+    pub fn options(&self) -> Vec<String> {
+        self.defines.iter().map(|(name, value)| format!("-D{name}={value}")).collect()
+    }
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Grid {
+    /// Blocks in the grid.
+    pub blocks: u32,
+    /// Threads in a block.
+    pub threads: u32,
+    /// Shared memory for each block.
+    pub shared_bytes: u32,
+    /// Whether blocks may start while the kernel before is still running, on devices that can.
+    /// Such a kernel calls `await_previous_kernel` before it touches that one's data.
+    pub overlaps: bool,
+}
+
+impl Grid {
+    /// A launch with no shared memory and no overlap.
+    pub fn new(blocks: u32, threads: u32) -> Self {
+        Self { blocks, threads, shared_bytes: 0, overlaps: false }
+    }
+}
+
+/// A compiled kernel.
+pub trait Kernel {
+    /// Queues a launch. `argument` is the bytes of the kernel's one struct, and the memory that it
+    /// points to must outlive the launch.
+    fn launch(&self, grid: Grid, argument: &[u8]) -> Result<(), Error>;
+}
+
+/// An allocation on the device, freed when dropped.
+pub trait Memory {
+    /// Where kernels find it.
+    fn address(&self) -> u64;
+
+    /// Queues a copy of `bytes` to its start.
+    ///
+    /// # Panics
+    /// If they do not fit.
+    fn write(&self, bytes: &[u8]) -> Result<(), Error>;
+
+    /// Sleeps until the stream is idle, then fills `bytes` from its start.
+    ///
+    /// # Panics
+    /// If it holds fewer.
+    fn read(&self, bytes: &mut [u8]) -> Result<(), Error>;
+}
+
+/// Recorded launches, which cost the host almost nothing to repeat.
+pub trait Graph {
+    /// Queues them all once more.
+    fn replay(&self) -> Result<(), Error>;
+}
+
+/// An unnormalised FFT between n doubles and n / 2 + 1 complex points, at two device addresses.
+pub trait RealFft {
+    /// Queues the transform from `values` to `spectrum`.
+    fn forward(&self, values: u64, spectrum: u64) -> Result<(), Error>;
+
+    /// Queues the transform from `spectrum`, which it may overwrite, to `values`.
+    fn inverse(&self, spectrum: u64, values: u64) -> Result<(), Error>;
+}

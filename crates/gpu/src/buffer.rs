@@ -1,0 +1,49 @@
+//! Typed device memory.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use crate::{Backend, Error, Memory};
+
+/// An array of `T` on a device.
+pub struct Buffer<T> {
+    memory: Box<dyn Memory>,
+    length: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    /// `length` zeroed elements.
+    pub fn zeroed(backend: &dyn Backend, length: usize) -> Result<Self, Error> {
+        Ok(Self {
+            memory: backend.allocate(length * size_of::<T>())?,
+            length,
+            element: PhantomData,
+        })
+    }
+
+    /// A copy of `elements`.
+    pub fn holding(backend: &dyn Backend, elements: &[T]) -> Result<Self, Error> {
+        let buffer = Self::zeroed(backend, elements.len())?;
+        buffer.write(elements)?;
+        Ok(buffer)
+    }
+
+    /// Where kernels find it.
+    pub fn address(&self) -> u64 {
+        self.memory.address()
+    }
+
+    /// Queues a copy of `elements` to its start.
+    pub fn write(&self, elements: &[T]) -> Result<(), Error> {
+        self.memory.write(bytemuck::cast_slice(elements))
+    }
+
+    /// Sleeps until the stream is idle, then returns every element.
+    pub fn read(&self) -> Result<Vec<T>, Error> {
+        let mut elements = bytemuck::zeroed_vec(self.length);
+        self.memory.read(bytemuck::cast_slice_mut(&mut elements))?;
+        Ok(elements)
+    }
+}

@@ -1,0 +1,35 @@
+//! The backend for NVIDIA's cards, on cudarc.
+//!
+//! cudarc panics on a missing library, so every way in goes through [`survey`] or [`Library::load`].
+
+mod cufft;
+mod device;
+mod library;
+mod nvrtc;
+mod stream;
+
+pub use device::{Device, Survey, survey};
+pub use library::Library;
+pub use nvrtc::{Compiled, compile};
+
+use cudarc::driver::{DriverError, result, sys::CUresult};
+
+use crate::Error;
+
+/// Turns the driver's error from doing `action` (a verb) into ours, for `map_err`.
+fn failed_to(action: &'static str) -> impl FnOnce(DriverError) -> Error {
+    move |error| match (error.0, out_of_memory()) {
+        (CUresult::CUDA_ERROR_OUT_OF_MEMORY, Some(error)) => error,
+        (code, _) => {
+            let meaning =
+                error.error_string().map(|text| text.to_string_lossy()).unwrap_or_default();
+            Error::Failed { action, cause: format!("{meaning} ({code:?})") }
+        }
+    }
+}
+
+/// The error for a failed allocation, if the current context can say how much memory there is.
+fn out_of_memory() -> Option<Error> {
+    let (free_bytes, total_bytes) = result::mem_get_info().ok()?;
+    Some(Error::OutOfMemory { free_bytes, total_bytes })
+}

@@ -1,0 +1,28 @@
+//! What can keep a device from working. Each message names its fix where there is one.
+
+/// A failure of a device, its driver or its libraries.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("no GPU can be used: {reason}. Run `minim doctor`, or use --device cpu")]
+    NoGpu { reason: String },
+    #[error("there is no GPU {wanted}; this machine has {present}")]
+    NoSuchDevice { wanted: String, present: String },
+    #[error("{device} is too old: minim needs compute capability 7.5 or later")]
+    OldDevice { device: String },
+    #[error("the NVIDIA driver supports only CUDA {version}: upgrade it to release 525 or later")]
+    OldDriver { version: String },
+    #[error("{library} {problem}. To install it, run `minim doctor --install`, or: {command}")]
+    Library { library: &'static str, problem: String, command: String },
+    #[error(
+        "the GPU has too little memory for this work ({} of its {} MB are free): \
+         stop other programs that use it, or choose another with --device",
+        free_bytes / 1_000_000, total_bytes / 1_000_000
+    )]
+    OutOfMemory { free_bytes: usize, total_bytes: usize },
+    #[error("{path} did not compile:\n{log}")]
+    Compile { path: &'static str, log: String },
+    #[error("the GPU failed to {action}: {cause}")]
+    Failed { action: &'static str, cause: String },
+}

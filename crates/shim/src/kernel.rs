@@ -1,0 +1,134 @@
+//! Building kernel source as a shared library, and calling into it.
+
+use std::cell::Cell;
+use std::fs;
+use std::process::Command;
+use std::rc::Rc;
+
+use libloading::Library;
+use minim_gpu::{Error, Grid, Kernel, Program};
+use minim_kernels::HEADERS;
+
+use crate::{Queue, Shim};
+
+/// Mirrors `shim::Launch` in cuda.hpp.
+#[repr(C)]
+struct Launch {
+    argument: *const u8,
+    argument_bytes: u32,
+    blocks: u32,
+    threads: u32,
+    shared_bytes: u32,
+    resident_blocks: u32,
+    backwards: u32,
+}
+
+#[derive(Clone)]
+struct HostKernel {
+    entry: unsafe extern "C" fn(&Launch) -> i32,
+    _library: Rc<Library>,
+    launches: Rc<Cell<u32>>,
+    resident_blocks: u32,
+    shared_bytes_per_block: u32,
+    queue: Queue,
+}
+
+pub(crate) fn compile(program: &Program, shim: &Shim) -> Result<Vec<Box<dyn Kernel>>, Error> {
+    let failure = |log: String| Error::Compile { path: program.source.path, log };
+    let library = Rc::new(build(program).map_err(|error| failure(error.to_string()))?);
+    let kernel = |name: &&str| -> Result<Box<dyn Kernel>, Error> {
+        // SAFETY: `build` defines this symbol with the type of `entry`, and the kernel keeps the library.
+        let entry = unsafe { library.get(format!("launch_{name}")) };
+        Ok(Box::new(HostKernel {
+            entry: *entry.map_err(|error| failure(error.to_string()))?,
+            _library: library.clone(),
+            launches: Rc::default(),
+            resident_blocks: shim.resident_blocks,
+            shared_bytes_per_block: shim.limits.shared_bytes_per_block,
+            queue: shim.queue.clone(),
+        }))
+    };
+    program.kernels.iter().map(kernel).collect()
+}
+
+/// Each program gets a library of its own, so tests on other threads share none of its state.
+fn build(program: &Program) -> Result<Library, Box<dyn std::error::Error>> {
+    let mut main = format!("#include \"cuda.hpp\"\n#include \"{}\"\n", program.source.path);
+    for name in program.kernels {
+        main += &format!(
+            "extern \"C\" int launch_{name}(const shim::Launch& it) {{ return shim::launch<{name}>(it); }}\n"
+        );
+    }
+    let own = [
+        ("main.cpp", &*main),
+        ("cuda.hpp", include_str!("cuda.hpp")),
+        ("fibers.cpp", include_str!("fibers.cpp")),
+    ];
+    let sources = HEADERS.iter().chain([&program.source]).map(|source| (source.path, source.text));
+    let folder = tempfile::tempdir()?;
+    for (path, text) in sources.chain(own) {
+        let path = folder.path().join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+        fs::write(path, text)?;
+    }
+
+    // With no contraction, the arithmetic is the card's, bit for bit.
+    let output = Command::new("g++")
+        .args(["-std=c++20", "-O1", "-march=native", "-ffp-contract=off", "-fno-strict-aliasing"])
+        .args([
+            "-shared",
+            "-fPIC",
+            "-Wl,-Bsymbolic",
+            "-I.",
+            "main.cpp",
+            "fibers.cpp",
+            "-o",
+            "kernels.so",
+        ])
+        .args(program.options())
+        .current_dir(&folder)
+        .output()
+        .map_err(|error| format!("cannot run g++: {error}"))?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into());
+    }
+    // SAFETY: the library is the one just built, and has no initialisers.
+    Ok(unsafe { Library::new(folder.path().join("kernels.so")) }?)
+}
+
+impl HostKernel {
+    fn run(&self, grid: Grid, argument: &[u8]) -> Result<(), Error> {
+        let failure =
+            |cause: &str| Err(Error::Failed { action: "launch a kernel", cause: cause.into() });
+        if grid.threads > 1024
+            || !grid.threads.is_multiple_of(32)
+            || grid.shared_bytes > self.shared_bytes_per_block
+        {
+            return failure("the block does not fit the device");
+        }
+        let launch = Launch {
+            argument: argument.as_ptr(),
+            argument_bytes: argument.len() as u32,
+            blocks: grid.blocks,
+            threads: grid.threads,
+            shared_bytes: grid.shared_bytes,
+            resident_blocks: self.resident_blocks,
+            backwards: self.launches.replace(self.launches.get() + 1) % 2,
+        };
+        // SAFETY: the entry checks the argument's size. The addresses within it are the tested
+        // code's responsibility, as they are on a card.
+        match unsafe { (self.entry)(&launch) } {
+            0 => Ok(()),
+            1 => failure("some threads never reached a barrier"),
+            2 => failure("the argument's size differs between the host and the kernel"),
+            _ => failure("a block wrote past its shared memory"),
+        }
+    }
+}
+
+impl Kernel for HostKernel {
+    fn launch(&self, grid: Grid, argument: &[u8]) -> Result<(), Error> {
+        let (kernel, argument) = (self.clone(), argument.to_vec());
+        self.queue.submit(move || kernel.run(grid, &argument))
+    }
+}

@@ -1,0 +1,97 @@
+//! A [`Backend`] that runs the shipped kernel source on the CPU, for tests.
+//!
+//! g++ compiles a kernel with the defines that NVRTC would get, and fibers stand in for its threads.
+//! Launches take their threads and blocks forwards and backwards in turn. The shim shows wrong
+//! arithmetic, indexing and barriers; it cannot show a wrong memory order, wrong PTX or speed.
+
+#![allow(unsafe_code, reason = "this crate is a boundary to compiled C++")]
+
+mod fft;
+mod kernel;
+mod memory;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use minim_gpu::{Backend, Error, Graph, Kernel, Limits, Memory, Program, RealFft};
+
+/// A pretended device.
+pub struct Shim {
+    limits: Limits,
+    resident_blocks: u32,
+    memory_bytes: usize,
+    queue: Queue,
+}
+
+impl Shim {
+    /// A device that enforces `limits` and holds three blocks at once.
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, resident_blocks: 3, memory_bytes: usize::MAX, queue: Queue::default() }
+    }
+
+    /// The same, holding `resident_blocks` blocks at once.
+    pub fn with_resident_blocks(self, resident_blocks: u32) -> Self {
+        Self { resident_blocks, ..self }
+    }
+
+    /// The same, refusing any allocation above `memory_bytes`.
+    pub fn with_memory(self, memory_bytes: usize) -> Self {
+        Self { memory_bytes, ..self }
+    }
+}
+
+impl Backend for Shim {
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    fn compile(&self, program: &Program) -> Result<Vec<Box<dyn Kernel>>, Error> {
+        kernel::compile(program, self)
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error> {
+        if bytes > self.memory_bytes {
+            return Err(Error::OutOfMemory {
+                free_bytes: self.memory_bytes,
+                total_bytes: self.memory_bytes,
+            });
+        }
+        Ok(Box::new(memory::HostMemory::zeroed(bytes)))
+    }
+
+    fn record(&self, work: &dyn Fn() -> Result<(), Error>) -> Result<Box<dyn Graph>, Error> {
+        self.queue.recording.replace(Some(Recording::default()));
+        let worked = work();
+        let recording = self.queue.recording.take().unwrap_or_default();
+        worked.map(|()| Box::new(recording) as Box<dyn Graph>)
+    }
+
+    fn real_fft(&self, length: usize) -> Result<Box<dyn RealFft>, Error> {
+        Ok(Box::new(fft::HostFft::plan(length, self.queue.clone())))
+    }
+}
+
+/// Runs each operation at once, unless a graph is being recorded.
+#[derive(Clone, Default)]
+struct Queue {
+    recording: Rc<RefCell<Option<Recording>>>,
+}
+
+impl Queue {
+    fn submit(&self, operation: impl Fn() -> Result<(), Error> + 'static) -> Result<(), Error> {
+        match self.recording.borrow_mut().as_mut() {
+            Some(recording) => recording.0.push(Box::new(operation)),
+            None => operation()?,
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Recording(Vec<Box<dyn Fn() -> Result<(), Error>>>);
+
+impl Graph for Recording {
+    fn replay(&self) -> Result<(), Error> {
+        self.0.iter().try_for_each(|operation| operation())
+    }
+}

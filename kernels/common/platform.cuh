@@ -1,0 +1,91 @@
+// Basic types, and a named wrapper for each instruction that not every target has. The portable
+// twins serve older cards and the CPU shim, for which __CUDA_ARCH__ is 0.
+#pragma once
+
+using i32 = int;
+using u32 = unsigned;
+using i64 = long long;
+using u64 = unsigned long long;
+
+#define DEVICE __device__ __forceinline__
+
+#if __CUDA_ARCH__
+#define UNROLL _Pragma("unroll")
+
+/// The block's shared memory, whose size the launch gives.
+DEVICE void* shared_memory() {
+    extern __shared__ double2 memory[];
+    return memory;
+}
+#else
+#define UNROLL
+#endif
+
+/// Lets the next kernel's blocks take places as they fall free, once every block has called this.
+DEVICE void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+/// Waits until the kernel before this one has ended and its writes are visible.
+DEVICE void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Reads a word that another block of this launch may be writing.
+DEVICE u32 load_relaxed(const u32* address) {
+#if __CUDA_ARCH__
+    u32 value;
+    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
+    return value;
+#else
+    return *static_cast<const volatile u32*>(address);
+#endif
+}
+
+/// Writes a word that another block of this launch may be reading.
+DEVICE void store_relaxed(u32* address, u32 value) {
+#if __CUDA_ARCH__
+    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
+#else
+    *static_cast<volatile u32*>(address) = value;
+#endif
+}
+
+#if __CUDA_ARCH__ >= 800
+DEVICE u64 l2_policy(bool keep) {
+    u64 last, first;
+    asm("createpolicy.fractional.L2::evict_last.b64 %0;" : "=l"(last));
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    return keep ? last : first;
+}
+#endif
+
+/// Reads past L1, and asks L2 to evict the line last if `keep`, or else first.
+DEVICE double2 load_hinted(const double2* address, bool keep) {
+#if __CUDA_ARCH__ >= 800
+    double2 value;
+    asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v2.f64 {%0, %1}, [%2], %3;"
+                 : "=d"(value.x), "=d"(value.y)
+                 : "l"(address), "l"(l2_policy(keep))
+                 : "memory");
+    return value;
+#else
+    return __ldcg(address);
+#endif
+}
+
+/// The writing counterpart of `load_hinted`.
+DEVICE void store_hinted(double2* address, double2 value, bool keep) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("st.global.L2::cache_hint.v2.f64 [%0], {%1, %2}, %3;"
+                 :
+                 : "l"(address), "d"(value.x), "d"(value.y), "l"(l2_policy(keep))
+                 : "memory");
+#else
+    __stcg(address, value);
+#endif
+}

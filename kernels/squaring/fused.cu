@@ -1,0 +1,35 @@
+// Squaring modulo 2^p - 1 in two kernels, so that the residue crosses memory twice an iteration.
+// docs/algorithms.md derives it. n squarings of the words are
+//
+//     columns_begin, rows, (columns, rows) n - 1 times, columns_end.
+//
+// The host defines, from its plan:
+//     ROW_RADIX, COLUMN_RADIX          the outer radices, which fix the matrix's sides
+//     GROUP_WIDTH                      how many adjacent columns a block takes
+//     ROW_THREADS, COLUMN_THREADS      threads in a block
+//     ROW_BLOCKS, COLUMN_BLOCKS        blocks that should fit a multiprocessor
+//     ROW_HALVES, COLUMN_HALVES        whether shared memory holds only half of each point at a time
+//     EARLY_ADMISSION                  whether the next kernel's blocks may start as places fall free
+//     INTERLEAVED_PAIRS, CACHED_PAIRS  see matrix.cuh
+#include "squaring/fused/columns.cuh"
+#include "squaring/fused/rows.cuh"
+
+extern "C" __global__ void __launch_bounds__(ROW_THREADS, ROW_BLOCKS)
+rows(const __grid_constant__ Rows arguments) {
+    square_row_pair(arguments);
+}
+
+extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, COLUMN_BLOCKS)
+columns_begin(const __grid_constant__ Columns arguments) {
+    words_to_columns(arguments);
+}
+
+extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, COLUMN_BLOCKS)
+columns(const __grid_constant__ Columns arguments) {
+    columns_to_columns(arguments);
+}
+
+extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, COLUMN_BLOCKS)
+columns_end(const __grid_constant__ Columns arguments) {
+    columns_to_words(arguments);
+}

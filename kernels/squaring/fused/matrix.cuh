@@ -1,0 +1,33 @@
+// The residue between kernels: a matrix of ROWS by COLUMNS complex points, two words to a point.
+//
+// Rows k and -k form pair k, as its sides 0 and 1. Rows 0 and ROWS / 2 are their own mirrors, and
+// use side 0 of the first pair and side 1 of the last. Memory is ordered as
+//
+//     [pair / INTERLEAVED_PAIRS][group of columns][pair % INTERLEAVED_PAIRS][side][column in the group]
+//
+// so that a block of either kernel reads and writes whole sectors.
+#pragma once
+#include "squaring/fused/tile.cuh"
+
+using RowTile = Tile<ROW_RADIX, 2, ROW_THREADS, ROW_HALVES>;
+using ColumnTile = Tile<COLUMN_RADIX, GROUP_WIDTH, COLUMN_THREADS, COLUMN_HALVES>;
+
+constexpr int COLUMNS = ROW_RADIX * RowTile::PLACES;
+constexpr int ROWS = COLUMN_RADIX * ColumnTile::PLACES;
+constexpr int GROUPS = COLUMNS / GROUP_WIDTH;
+static_assert(COLUMN_RADIX % 2 == 0, "a slab of a column must not hold rows of both sides");
+
+DEVICE u32 point_index(u32 pair, u32 side, u32 column) {
+    const u32 piece = pair / INTERLEAVED_PAIRS * GROUPS + column / GROUP_WIDTH;
+    return ((piece * INTERLEAVED_PAIRS + pair % INTERLEAVED_PAIRS) * 2 + side) * GROUP_WIDTH + column % GROUP_WIDTH;
+}
+
+// When the matrix outgrows L2, its first CACHED_PAIRS pairs stay there and the rest stream past them.
+
+DEVICE Complex load_point(const Complex* point, int pair) {
+    return CACHED_PAIRS ? load_hinted(point, pair < CACHED_PAIRS) : __ldcg(point);
+}
+
+DEVICE void store_point(Complex* point, int pair, Complex value) {
+    CACHED_PAIRS ? store_hinted(point, value, pair < CACHED_PAIRS) : __stcg(point, value);
+}

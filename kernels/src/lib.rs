@@ -1,0 +1,40 @@
+//! The source of every GPU kernel, embedded so that it can be compiled at run time for a plan.
+//!
+//! Kernels are CUDA C++20 with no includes from outside this folder. Each takes a single struct,
+//! whose twin in Rust stands beside the code that launches it.
+
+/// One file of kernel source.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Source {
+    /// The path within this crate, which is also the name that `#include` uses.
+    pub path: &'static str,
+    /// The whole text.
+    pub text: &'static str,
+}
+
+macro_rules! embed {
+    ($path:literal) => {
+        Source { path: $path, text: include_str!(concat!("../", $path)) }
+    };
+}
+
+/// The kernels of the `fused` squaring engine.
+pub const FUSED: Source = embed!("squaring/fused.cu");
+
+/// The kernels that surround a library's FFT in the `cufft` squaring engine.
+pub const PLAIN: Source = embed!("squaring/plain.cu");
+
+/// Every file that a kernel may include.
+pub const HEADERS: &[Source] = &[
+    embed!("common/platform.cuh"),
+    embed!("squaring/words.cuh"),
+    embed!("squaring/fused/carry.cuh"),
+    embed!("squaring/fused/columns.cuh"),
+    embed!("squaring/fused/dft.cuh"),
+    embed!("squaring/fused/mailbox.cuh"),
+    embed!("squaring/fused/matrix.cuh"),
+    embed!("squaring/fused/rows.cuh"),
+    embed!("squaring/fused/tile.cuh"),
+    embed!("squaring/fused/twiddles.cuh"),
+];
