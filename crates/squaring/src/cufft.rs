@@ -1,0 +1,114 @@
+//! The `cufft` engine: the kernels of plain.cu around NVIDIA's FFT. It crosses memory many times an
+//! iteration, but takes any length and shares no transform code with `fused`, which it checks.
+
+use bytemuck::{Pod, Zeroable};
+use minim_gpu::{Backend, Buffer, Grid, Kernel, Program, RealFft};
+
+use crate::Error;
+use crate::layout::WordLayout;
+use crate::resident::{Exchange, Launches, Resident};
+
+const THREADS: u32 = 128;
+
+/// The words that one thread carries through.
+const RUN_LENGTH: u32 = 8;
+
+/// Mirrors `Plain` in plain.cu.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Argument {
+    values: u64,
+    spectrum: u64,
+    words: u64,
+    carries: u64,
+    subtrahends: u64,
+    status: u64,
+    length: u32,
+    run_length: u32,
+    small_bits: u32,
+    big_words: u32,
+}
+
+pub(crate) struct Cufft {
+    fft: Box<dyn RealFft>,
+    square_spectrum: Box<dyn Kernel>,
+    round_words: Box<dyn Kernel>,
+    weigh_words: Box<dyn Kernel>,
+    argument: Argument,
+    values: Buffer<f64>,
+    _spectrum: Buffer<[f64; 2]>,
+    _carries: Buffer<i64>,
+}
+
+pub(crate) fn program() -> Program {
+    Program::new(minim_kernels::PLAIN, &[], &["square_spectrum", "round_words", "weigh_words"])
+}
+
+pub(crate) fn open(gpu: &dyn Backend, layout: WordLayout) -> Result<Resident<Cufft>, Error> {
+    let [square_spectrum, round_words, weigh_words] = program().kernels_on(gpu)?;
+    let (length, run_length) = (layout.words(), RUN_LENGTH.min(layout.words()));
+    let exchange = Exchange::new(gpu, layout)?;
+    let values = Buffer::zeroed(gpu, length as usize)?;
+    let spectrum = Buffer::zeroed(gpu, length as usize / 2 + 1)?;
+    let carries = Buffer::zeroed(gpu, (length / run_length) as usize)?;
+    let argument = Argument {
+        values: values.address(),
+        spectrum: spectrum.address(),
+        words: exchange.words.address(),
+        carries: carries.address(),
+        subtrahends: exchange.subtrahends.address(),
+        status: exchange.status.address(),
+        length,
+        run_length,
+        small_bits: layout.small_bits(),
+        big_words: layout.big_words(),
+    };
+    let fft = gpu.real_fft(length as usize)?;
+    let launches = Cufft {
+        fft,
+        square_spectrum,
+        round_words,
+        weigh_words,
+        argument,
+        values,
+        _spectrum: spectrum,
+        _carries: carries,
+    };
+    Resident::new(gpu, exchange, launches)
+}
+
+impl Cufft {
+    fn launch(&self, kernel: &dyn Kernel, threads: u32) -> Result<(), minim_gpu::Error> {
+        kernel.launch(
+            Grid::new(threads.div_ceil(THREADS), THREADS),
+            bytemuck::bytes_of(&self.argument),
+        )
+    }
+
+    fn runs(&self) -> u32 {
+        self.argument.length / self.argument.run_length
+    }
+}
+
+impl Launches for Cufft {
+    fn begin(&self) -> Result<(), minim_gpu::Error> {
+        self.launch(self.weigh_words.as_ref(), self.runs())
+    }
+
+    fn spoil(&self) -> Result<(), minim_gpu::Error> {
+        self.values.write(&[f64::NAN])
+    }
+
+    fn iterate(&self) -> Result<(), minim_gpu::Error> {
+        let Argument { values, spectrum, length, .. } = self.argument;
+        self.fft.forward(values, spectrum)?;
+        self.launch(self.square_spectrum.as_ref(), length / 2 + 1)?;
+        self.fft.inverse(spectrum, values)?;
+        self.launch(self.round_words.as_ref(), self.runs())?;
+        self.launch(self.weigh_words.as_ref(), self.runs())
+    }
+
+    fn end(&self) -> Result<(), minim_gpu::Error> {
+        self.iterate()
+    }
+}

@@ -1,0 +1,96 @@
+//! The seam between primality tests and the arithmetic under them.
+
+use std::fmt;
+
+use minim_mersenne::Residue;
+
+use crate::{EngineKind, Error, Length};
+
+/// Holds one residue on a device, and squares it.
+pub trait Engine {
+    /// Which engine this is.
+    fn kind(&self) -> EngineKind;
+
+    /// How many words it splits a residue into.
+    fn length(&self) -> Length;
+
+    /// Replaces the residue, and with it whatever made the engine suspect.
+    ///
+    /// # Panics
+    /// If `residue` is of another exponent.
+    fn load(&mut self, residue: &Residue) -> Result<(), Error>;
+
+    /// Takes `count` steps, sleeping until they are done.
+    fn square(&mut self, count: u64, step: Step) -> Result<Health, Error>;
+
+    /// Copies the residue out. The slow part, making an integer of it, is left to the snapshot.
+    fn snapshot(&mut self) -> Result<Snapshot, Error>;
+
+    /// For testing the checks: the next squaring finds something that is no number in its data.
+    fn spoil(&mut self);
+
+    /// An engine on the same device with more room for error. Its residue is yet to be loaded.
+    fn safer(&self) -> Result<Box<dyn Engine>, Error>;
+}
+
+/// What one iteration does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Step {
+    /// x becomes x².
+    Square,
+    /// s becomes s² − 2, where the engine holds s · 2^shift. The shift doubles at each step.
+    LucasLehmer {
+        /// The shift before the first step.
+        shift: u64,
+    },
+}
+
+/// An engine's opinion of the steps that it has just taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Health {
+    /// The largest distance from an integer that it had to round. Only a figure to report.
+    pub roundoff: f64,
+    /// Why the residue is not to be trusted, if it is not.
+    pub suspicion: Option<Suspicion>,
+}
+
+/// A reason to redo recent work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Suspicion {
+    /// The round-off reached this figure. If it does so again, a safer engine will help.
+    Roundoff(f64),
+    /// The data held something that is no number.
+    NotANumber,
+    /// One part of the device gave up waiting for another.
+    Stalled,
+}
+
+impl fmt::Display for Suspicion {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Roundoff(roundoff) => write!(formatter, "the round-off reached {roundoff:.3}"),
+            Self::NotANumber => formatter.write_str("the residue held a NaN"),
+            Self::Stalled => {
+                formatter.write_str("a block of GPU threads never received its carries")
+            }
+        }
+    }
+}
+
+/// A residue as it was at one moment, which any thread can finish while the engine goes on.
+pub struct Snapshot(Box<dyn FnOnce() -> Residue + Send>);
+
+impl Snapshot {
+    /// A snapshot that `finish` turns into a residue.
+    pub fn new(finish: impl FnOnce() -> Residue + Send + 'static) -> Self {
+        Self(Box::new(finish))
+    }
+
+    /// The plain integer.
+    pub fn into_residue(self) -> Residue {
+        (self.0)()
+    }
+}

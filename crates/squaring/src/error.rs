@@ -1,0 +1,57 @@
+//! Why there is no engine, or no longer one.
+
+use minim_mersenne::Exponent;
+
+use crate::{EngineKind, Length, MAX_EXPONENT};
+
+/// A request that cannot be met, or a device that failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("{text:?} is not an FFT length: write a number of words, such as 4M, 1536K or 65536")]
+    NotALength { text: String },
+    #[error("{text:?} is not an engine: choose fused, cufft or cpu")]
+    NotAnEngine { text: String },
+    #[error("the exponent {exponent} is past the limit of {MAX_EXPONENT}")]
+    ExponentTooLarge { exponent: Exponent },
+    #[error("the {kind} engine does not run on the chosen device: leave out --engine or --device")]
+    WrongDevice { kind: EngineKind },
+    #[error(
+        "the {kind} engine has no FFT length of {length}; its choice for M{exponent} is {advice}"
+    )]
+    NoSuchLength { kind: EngineKind, length: Length, exponent: Exponent, advice: Length },
+    #[error(
+        "an FFT length of {length} is too short for M{exponent}, as the round-off would spoil \
+         the result: use {advice}, or leave out --fft"
+    )]
+    LengthTooShort { length: Length, exponent: Exponent, advice: Length },
+    #[error(
+        "an FFT length of {length} is too long for M{exponent}, as its words would be too small \
+         to hold their carries: use {advice}, or leave out --fft"
+    )]
+    LengthTooLong { length: Length, exponent: Exponent, advice: Length },
+    #[error("the fused engine has no FFT length for M{exponent} on this GPU: leave out --engine")]
+    NoFusedLength { exponent: Exponent },
+    #[error("the round-off stays too high, and M{exponent} has no FFT length beyond {length}")]
+    NoSaferLength { exponent: Exponent, length: Length },
+    #[error(
+        "the {kind} engine failed its start-up check at the FFT length {length}, so its results \
+         cannot be trusted: check the hardware and its clocks, or try another --engine"
+    )]
+    KnownAnswer { kind: EngineKind, length: Length },
+    #[error(transparent)]
+    Gpu(#[from] minim_gpu::Error),
+}
+
+impl Error {
+    /// Whether the request is at fault, rather than the machine.
+    pub fn is_bad_request(&self) -> bool {
+        !matches!(self, Self::Gpu(_)) && !self.is_failed_check()
+    }
+
+    /// Whether the engine ran, and computed wrongly.
+    pub fn is_failed_check(&self) -> bool {
+        matches!(self, Self::NoSaferLength { .. } | Self::KnownAnswer { .. })
+    }
+}

@@ -1,0 +1,175 @@
+//! Fitting a shape to a device: threads, shared memory, and the use of L2.
+//!
+//! The rules of thumb here were measured on an H100; docs/performance.md has what lost.
+
+use minim_gpu::{Grid, Limits, Program};
+
+use super::shapes::{Shape, Tile};
+use crate::Length;
+
+/// A further resident block pays for a few spills, down to this many registers a thread.
+const LEAST_REGISTERS: u32 = 112;
+
+/// Four blocks are enough to hide each other's barriers.
+const MOST_RESIDENT: u32 = 4;
+
+/// The most points that a thread can hold across the outer pass's rounds without spilling.
+const MOST_OUTER_POINTS: u32 = 20;
+
+/// The shared memory that the driver keeps for itself in each block.
+const RESERVED_BYTES: u32 = 1024;
+
+/// The columns kernel keeps its ticket after its tile.
+const TICKET_BYTES: u32 = 16;
+
+const POINT_BYTES: u32 = 16;
+
+/// All that the kernels are compiled for and launched with.
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub(crate) shape: Shape,
+    pub(crate) rows: Block,
+    pub(crate) columns: Block,
+    /// Whether a kernel's blocks start as those before them end. That hides a launch, but spreads
+    /// a grid unevenly if all of it fits the device at once.
+    pub(crate) early_admission: bool,
+    /// How many pairs of rows are interleaved in memory, so that a block asks for whole cache lines.
+    pub(crate) interleaved_pairs: u32,
+    /// How many pairs of rows stay in L2 while the rest stream past, or 0 to leave that to the cache.
+    pub(crate) cached_pairs: u32,
+}
+
+/// One kernel's blocks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Block {
+    pub(crate) threads: u32,
+    /// How many should fit a multiprocessor.
+    pub(crate) resident: u32,
+    /// Whether real and imaginary parts pass through shared memory in turn.
+    pub(crate) halves: bool,
+    pub(crate) shared_bytes: u32,
+}
+
+impl Plan {
+    /// The plan for `length`, if `fused` has that length and the device has room for it.
+    pub(crate) fn new(length: Length, limits: &Limits) -> Option<Self> {
+        Self::for_shape(Shape::of(length)?, limits)
+    }
+
+    pub(crate) fn for_shape(shape: Shape, limits: &Limits) -> Option<Self> {
+        let (rows, columns) =
+            (Block::new(shape.row_tile(), limits)?, Block::new(shape.column_tile(), limits)?);
+        // The block of the first group waits for the last, so another must be able to run beside it.
+        if columns.resident * limits.multiprocessors < 2 {
+            return None;
+        }
+        let pair_bytes = u64::from(2 * shape.columns() * POINT_BYTES);
+        let crowds_l2 = pair_bytes * u64::from(shape.row_pairs()) > limits.l2_bytes * 5 / 8;
+        Some(Self {
+            shape,
+            rows,
+            columns,
+            early_admission: shape.groups() > columns.resident * limits.multiprocessors,
+            interleaved_pairs: if shape.group_width == 2 { 2 } else { 1 },
+            cached_pairs: if crowds_l2 { (limits.l2_bytes / 3 / pair_bytes) as u32 } else { 0 },
+        })
+    }
+
+    pub(crate) fn program(&self) -> Program {
+        let defines = [
+            ("ROW_RADIX", self.shape.row_radix),
+            ("ROW_THREADS", self.rows.threads),
+            ("ROW_BLOCKS", self.rows.resident),
+            ("ROW_HALVES", self.rows.halves.into()),
+            ("COLUMN_RADIX", self.shape.column_radix),
+            ("COLUMN_THREADS", self.columns.threads),
+            ("COLUMN_BLOCKS", self.columns.resident),
+            ("COLUMN_HALVES", self.columns.halves.into()),
+            ("GROUP_WIDTH", self.shape.group_width),
+            ("EARLY_ADMISSION", self.early_admission.into()),
+            ("INTERLEAVED_PAIRS", self.interleaved_pairs),
+            ("CACHED_PAIRS", self.cached_pairs),
+        ];
+        Program::new(
+            minim_kernels::FUSED,
+            &defines,
+            &["rows", "columns_begin", "columns", "columns_end"],
+        )
+    }
+
+    /// The size of the matrix in memory, with its unused half pairs.
+    pub(crate) fn matrix_points(&self) -> usize {
+        (self.shape.row_pairs().next_multiple_of(self.interleaved_pairs) * 2 * self.shape.columns())
+            as usize
+    }
+
+    pub(crate) fn rows_grid(&self) -> Grid {
+        self.rows.grid(self.shape.row_pairs())
+    }
+
+    pub(crate) fn columns_grid(&self) -> Grid {
+        self.columns.grid(self.shape.groups())
+    }
+}
+
+impl Block {
+    fn new(tile: Tile, limits: &Limits) -> Option<Self> {
+        // The outer pass takes its 256 butterflies in a power of two of rounds.
+        let rounds = 1 << (MOST_OUTER_POINTS / tile.radix).clamp(1, 8).ilog2();
+        let threads = (16 * tile.slabs()).max(256 / rounds);
+        let by_registers = limits.registers_per_multiprocessor / (threads * LEAST_REGISTERS);
+        let candidate = |halves: bool| {
+            let cell_bytes = if halves { POINT_BYTES / 2 } else { POINT_BYTES };
+            let shared_bytes = tile.slabs() * 16 * 17 * cell_bytes + TICKET_BYTES;
+            let by_memory =
+                limits.shared_bytes_per_multiprocessor / (shared_bytes + RESERVED_BYTES);
+            let resident = by_registers.min(by_memory).clamp(1, MOST_RESIDENT);
+            (shared_bytes <= limits.shared_bytes_per_block).then_some(Self {
+                threads,
+                resident,
+                halves,
+                shared_bytes,
+            })
+        };
+        // Halves cost barriers, so they are used only to fit at all or to fit more blocks.
+        [true, false].into_iter().filter_map(candidate).max_by_key(|block| block.resident)
+    }
+
+    fn grid(self, blocks: u32) -> Grid {
+        let mut grid = Grid::new(blocks, self.threads);
+        (grid.shared_bytes, grid.overlaps) = (self.shared_bytes, true);
+        grid
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fused::SHAPES;
+
+    #[test]
+    fn every_length_fits_every_supported_card() {
+        for limits in [Limits::H100, Limits::RTX_4090, Limits::RTX_2080] {
+            for shape in SHAPES {
+                let plan = Plan::for_shape(*shape, &limits).unwrap();
+                for block in [plan.rows, plan.columns] {
+                    assert!(
+                        block.shared_bytes * block.resident
+                            <= limits.shared_bytes_per_multiprocessor,
+                        "{plan:?}"
+                    );
+                    assert!(block.threads * block.resident <= 1024, "{plan:?}");
+                    assert!(!block.halves || limits != Limits::H100, "{plan:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_device_that_holds_one_block_gets_no_plan() {
+        let mut limits = Limits::H100;
+        limits.multiprocessors = 1;
+        assert!(Plan::new(Length(18 << 20), &limits).is_none());
+        assert!(Plan::new(Length(8 << 20), &limits).is_some());
+    }
+}

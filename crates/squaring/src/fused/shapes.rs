@@ -1,0 +1,131 @@
+//! The lengths of `fused`, each as the shape of its matrix.
+
+use crate::Length;
+
+/// A matrix of complex points: 256 · `column_radix` / `group_width` rows of 128 · `row_radix`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub(crate) row_radix: u32,
+    pub(crate) column_radix: u32,
+    /// How many adjacent columns a block takes.
+    pub(crate) group_width: u32,
+    /// The calibrated limit on bits per word. The arithmetic is the same on every card.
+    pub(crate) most_bits: f64,
+}
+
+/// What one block transforms. Mirrors `Tile` in tile.cuh.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tile {
+    pub(crate) radix: u32,
+    pub(crate) lines: u32,
+}
+
+const fn shape(row_radix: u32, column_radix: u32, group_width: u32, most_bits: f64) -> Shape {
+    Shape { row_radix, column_radix, group_width, most_bits }
+}
+
+/// From 1M up, each is the fastest on an H100 of the shapes tried for its length.
+pub(crate) const SHAPES: &[Shape] = &[
+    shape(2, 2, 8, 20.45),   // 32K
+    shape(3, 2, 8, 20.20),   // 48K
+    shape(2, 2, 4, 20.21),   // 64K
+    shape(3, 2, 4, 20.00),   // 96K
+    shape(4, 2, 4, 19.94),   // 128K
+    shape(3, 4, 4, 19.71),   // 192K
+    shape(4, 4, 4, 19.61),   // 256K
+    shape(6, 4, 4, 19.46),   // 384K
+    shape(4, 4, 2, 19.33),   // 512K
+    shape(6, 4, 2, 19.17),   // 768K
+    shape(8, 8, 4, 19.13),   // 1M
+    shape(6, 6, 2, 18.95),   // 1152K
+    shape(8, 10, 4, 19.01),  // 1280K
+    shape(7, 12, 4, 18.97),  // 1344K
+    shape(8, 12, 4, 18.92),  // 1536K
+    shape(15, 14, 8, 18.87), // 1680K
+    shape(7, 16, 4, 18.84),  // 1792K
+    shape(8, 8, 2, 18.80),   // 2M
+    shape(6, 12, 2, 18.68),  // 2304K
+    shape(8, 10, 2, 18.72),  // 2560K
+    shape(21, 8, 4, 18.71),  // 2688K
+    shape(12, 16, 4, 18.62), // 3M
+    shape(15, 14, 4, 18.61), // 3360K
+    shape(8, 14, 2, 18.58),  // 3584K
+    shape(15, 16, 4, 18.56), // 3840K
+    shape(8, 16, 2, 18.55),  // 4M
+    shape(9, 16, 2, 18.49),  // 4608K
+    shape(16, 10, 2, 18.44), // 5M
+    shape(12, 14, 2, 18.41), // 5376K
+    shape(12, 16, 2, 18.35), // 6M
+    shape(15, 14, 2, 18.32), // 6720K
+    shape(16, 14, 2, 18.29), // 7M
+    shape(15, 16, 2, 18.26), // 7680K
+    shape(16, 16, 2, 18.26), // 8M
+    shape(16, 18, 2, 18.20), // 9M
+    shape(20, 16, 2, 18.15), // 10M
+    shape(21, 16, 2, 18.14), // 10752K
+    shape(16, 24, 2, 18.09), // 12M
+    shape(18, 24, 2, 18.04), // 13824K
+    shape(20, 24, 2, 17.99), // 15M
+    shape(21, 24, 2, 17.95), // 16128K
+    shape(24, 24, 2, 17.88), // 18M
+];
+
+impl Shape {
+    pub(crate) fn of(length: Length) -> Option<Self> {
+        SHAPES.iter().find(|shape| shape.length() == length).copied()
+    }
+
+    pub(crate) fn row_tile(&self) -> Tile {
+        Tile { radix: self.row_radix, lines: 2 }
+    }
+
+    pub(crate) fn column_tile(&self) -> Tile {
+        Tile { radix: self.column_radix, lines: self.group_width }
+    }
+
+    pub(crate) fn rows(&self) -> u32 {
+        self.column_tile().line_length()
+    }
+
+    pub(crate) fn columns(&self) -> u32 {
+        self.row_tile().line_length()
+    }
+
+    /// Rows 0 and rows / 2 are their own mirrors, and count as a pair each.
+    pub(crate) fn row_pairs(&self) -> u32 {
+        self.rows() / 2 + 1
+    }
+
+    pub(crate) fn groups(&self) -> u32 {
+        self.columns() / self.group_width
+    }
+
+    pub(crate) fn points(&self) -> u32 {
+        self.rows() * self.columns()
+    }
+
+    pub(crate) fn length(&self) -> Length {
+        Length(2 * self.points())
+    }
+}
+
+impl Tile {
+    /// The radix of the inner pass.
+    pub(crate) fn inner(self) -> u32 {
+        16 / self.lines
+    }
+
+    /// The points of one line in one slab.
+    pub(crate) fn places(self) -> u32 {
+        16 * self.inner()
+    }
+
+    /// The slabs in shared memory: an odd radix has a spare one.
+    pub(crate) fn slabs(self) -> u32 {
+        self.radix.next_multiple_of(2)
+    }
+
+    pub(crate) fn line_length(self) -> u32 {
+        self.radix * self.places()
+    }
+}

@@ -1,0 +1,198 @@
+//! What the weighted-transform engines share: words, the shifted 2, the judgement of round-off,
+//! and the known answer that each must give before it is trusted.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use minim_gpu::Backend;
+use minim_mersenne::{Exponent, Residue};
+
+use crate::layout::{Subtrahend, WordLayout};
+use crate::{
+    Engine, EngineKind, Error, Health, Length, Snapshot, Step, Suspicion, cpu, cufft, fused,
+};
+
+/// Round-off above this is suspect. A wrong rounding passes unseen only from 0.55 up.
+const ROUNDOFF_LIMIT: f64 = 0.45;
+
+/// The most iterations that a [`Transform`] is asked for at once.
+pub(crate) const LONGEST_RUN: usize = 1 << 14;
+
+/// Squares a residue that is held as words.
+pub(crate) trait Transform {
+    fn write_words(&mut self, words: &[i32]) -> Result<(), Error>;
+
+    fn read_words(&mut self) -> Result<Vec<i32>, Error>;
+
+    /// Squares once for each of `subtrahends`, and subtracts it. `spoil` starts with a NaN.
+    fn square(&mut self, subtrahends: &[Subtrahend], spoil: bool) -> Result<Health, Error>;
+}
+
+impl Health {
+    /// The health of work whose worst round-off was `roundoff`.
+    pub(crate) fn judge(roundoff: f64) -> Self {
+        // The GPU's kernels scale their figure, which turns a NaN into an absurdly large number.
+        if roundoff.is_nan() || roundoff > 1e30 {
+            return Self { roundoff: 0.0, suspicion: Some(Suspicion::NotANumber) };
+        }
+        Self {
+            roundoff,
+            suspicion: (roundoff > ROUNDOFF_LIMIT).then_some(Suspicion::Roundoff(roundoff)),
+        }
+    }
+}
+
+/// Which engine runs, and where.
+#[derive(Clone)]
+pub(crate) enum Site {
+    Cpu,
+    Cufft(Rc<dyn Backend>),
+    Fused(Rc<dyn Backend>),
+}
+
+impl Site {
+    pub(crate) fn kind(&self) -> EngineKind {
+        match self {
+            Self::Cpu => EngineKind::Cpu,
+            Self::Cufft(_) => EngineKind::Cufft,
+            Self::Fused(_) => EngineKind::Fused,
+        }
+    }
+
+    /// Whether the device has room for the engine's kernels at `length`.
+    pub(crate) fn fits(&self, length: Length) -> bool {
+        match self {
+            Self::Fused(gpu) => fused::Plan::new(length, gpu.limits()).is_some(),
+            _ => true,
+        }
+    }
+
+    /// The fastest safe choice among the lengths above `floor`. Where `fused` has none, `cufft` does.
+    pub(crate) fn fastest_above(
+        &self,
+        floor: Length,
+        exponent: Exponent,
+    ) -> Option<(Self, Length)> {
+        match (
+            self.kind().safe_lengths(exponent).find(|&length| length > floor && self.fits(length)),
+            self,
+        ) {
+            (None, Self::Fused(gpu)) => Self::Cufft(gpu.clone()).fastest_above(floor, exponent),
+            (length, _) => Some((self.clone(), length?)),
+        }
+    }
+}
+
+/// An [`Engine`] made of a [`Transform`].
+pub(crate) struct WeightedEngine {
+    site: Site,
+    layout: WordLayout,
+    transform: Box<dyn Transform>,
+    spoil: bool,
+}
+
+impl WeightedEngine {
+    /// Builds the engine as asked: the caller has seen to it that the layout is safe.
+    pub(crate) fn new(site: Site, layout: WordLayout) -> Result<Self, Error> {
+        let transform: Box<dyn Transform> = match &site {
+            Site::Cpu => Box::new(cpu::Cpu::new(layout)),
+            Site::Cufft(gpu) => Box::new(cufft::open(gpu.as_ref(), layout)?),
+            Site::Fused(gpu) => {
+                let plan = fused::Plan::new(layout.length, gpu.limits());
+                Box::new(fused::open(
+                    gpu.as_ref(),
+                    layout,
+                    &plan.ok_or(Error::NoFusedLength { exponent: layout.exponent })?,
+                )?)
+            }
+        };
+        Ok(Self::with_transform(site, layout, transform))
+    }
+
+    pub(crate) fn with_transform(
+        site: Site,
+        layout: WordLayout,
+        transform: Box<dyn Transform>,
+    ) -> Self {
+        Self { site, layout, transform, spoil: false }
+    }
+
+    /// Compares a few iterations with GMP's, and returns the time that one took.
+    ///
+    /// The value starts at a million bits, so GMP needs only milliseconds at any exponent. Its
+    /// spectrum is dense all the same, and it ends up long enough to cross every column.
+    pub(crate) fn check_known_answer(&mut self) -> Result<Duration, Error> {
+        const ITERATIONS: u32 = 3;
+        const SEED_EXPONENT: u64 = 1_257_787;
+        let exponent = self.layout.exponent;
+        let seed_bytes =
+            Exponent::new(SEED_EXPONENT).map(|seed| Residue::pseudorandom(seed, 1).to_le_bytes());
+        let seed = Residue::from_le_bytes(exponent, &seed_bytes.unwrap_or_default());
+        let expected = (0..ITERATIONS).fold(seed.clone(), |value, _| value.squared().plus(-2));
+
+        let shift = exponent.get() / 3;
+        self.load(&seed.shifted(shift))?;
+        let start = Instant::now();
+        self.square(ITERATIONS.into(), Step::LucasLehmer { shift })?;
+        let elapsed = start.elapsed();
+        if self.snapshot()?.into_residue() != expected.shifted(shift << ITERATIONS) {
+            return Err(Error::KnownAnswer { kind: self.kind(), length: self.length() });
+        }
+        Ok(elapsed / ITERATIONS)
+    }
+}
+
+impl Engine for WeightedEngine {
+    fn kind(&self) -> EngineKind {
+        self.site.kind()
+    }
+
+    fn length(&self) -> Length {
+        self.layout.length
+    }
+
+    fn load(&mut self, residue: &Residue) -> Result<(), Error> {
+        self.transform.write_words(&self.layout.split(residue))
+    }
+
+    fn square(&mut self, count: u64, step: Step) -> Result<Health, Error> {
+        let (layout, p) = (self.layout, self.layout.exponent.get());
+        let mut subtrahends = (0..count).scan(step, |step, _| match step {
+            Step::Square => Some(Subtrahend::NOTHING),
+            Step::LucasLehmer { shift } => {
+                *shift = *shift % p * 2 % p;
+                Some(layout.subtrahend((*shift + 1) % p))
+            }
+        });
+        let mut health = Health::default();
+        while health.suspicion.is_none() {
+            let run: Vec<Subtrahend> = subtrahends.by_ref().take(LONGEST_RUN).collect();
+            if run.is_empty() {
+                break;
+            }
+            let latest = self.transform.square(&run, std::mem::take(&mut self.spoil))?;
+            health = Health { roundoff: health.roundoff.max(latest.roundoff), ..latest };
+        }
+        Ok(health)
+    }
+
+    fn snapshot(&mut self) -> Result<Snapshot, Error> {
+        let (layout, words) = (self.layout, self.transform.read_words()?);
+        Ok(Snapshot::new(move || layout.join(&words)))
+    }
+
+    fn spoil(&mut self) {
+        self.spoil = true;
+    }
+
+    fn safer(&self) -> Result<Box<dyn Engine>, Error> {
+        let WordLayout { exponent, length } = self.layout;
+        let (site, length) = self
+            .site
+            .fastest_above(length, exponent)
+            .ok_or(Error::NoSaferLength { exponent, length })?;
+        let mut engine = Self::new(site, WordLayout { exponent, length })?;
+        engine.check_known_answer()?;
+        Ok(Box::new(engine))
+    }
+}
