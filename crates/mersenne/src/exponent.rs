@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// The prime p of a Mersenne number 2^p − 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "u64")]
 pub struct Exponent(u64);
 
 /// Why a number or a text is not an exponent.
@@ -81,6 +84,14 @@ impl Exponent {
             .rev()
             .fold(1, |power, bit| ((power * power) << (squarings >> bit & 1)) % modulus);
         (power * u128::from(shift) % modulus) as u64
+    }
+}
+
+impl TryFrom<u64> for Exponent {
+    type Error = ExponentError;
+
+    fn try_from(value: u64) -> Result<Self, ExponentError> {
+        Self::new(value)
     }
 }
 

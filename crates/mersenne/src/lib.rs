@@ -4,7 +4,9 @@
 //! are what engines load and store, what checkpoints hold, and the reference for every test.
 
 mod exponent;
+mod res64;
 mod residue;
 
 pub use exponent::{Exponent, ExponentError};
-pub use residue::{Res64, Residue};
+pub use res64::Res64;
+pub use residue::Residue;

@@ -5,7 +5,7 @@ use std::fmt;
 use rug::Integer;
 use rug::integer::Order;
 
-use crate::Exponent;
+use crate::{Exponent, Res64};
 
 /// A value in [0, 2^p − 1).
 #[derive(Clone, PartialEq, Eq)]
@@ -13,10 +13,6 @@ pub struct Residue {
     exponent: Exponent,
     value: Integer,
 }
-
-/// The low 64 bits of a residue, by which programs compare their work. Displays as 16 hex digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Res64(pub u64);
 
 impl Residue {
     /// `value` modulo 2^p − 1.
@@ -123,12 +119,6 @@ fn bits(exponent: Exponent) -> u32 {
 impl fmt::Debug for Residue {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "…{} mod M{}", self.res64(), self.exponent)
-    }
-}
-
-impl fmt::Display for Res64 {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:016x}", self.0)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::durable::PARTIAL_SUFFIX;
 use crate::{Error, Format, create_folder, remove, rename};
@@ -86,11 +86,10 @@ impl Generations {
         Ok(())
     }
 
-    /// Removes the generations from `progress` on, because a check has shown them to be wrong.
-    pub fn discard_from(&self, progress: u64) -> Result<(), Error> {
-        let wrong =
-            self.list()?.into_iter().take_while(|generation| generation.progress >= progress);
-        wrong.map(|generation| self.path(generation)).try_for_each(|path| remove(&path))
+    /// Removes the generations that a failed check has put in doubt.
+    pub fn discard(&self, in_doubt: impl Fn(Generation) -> bool) -> Result<(), Error> {
+        let mut doubtful = self.list()?.into_iter().filter(|&generation| in_doubt(generation));
+        doubtful.try_for_each(|generation| remove(&self.path(generation)))
     }
 
     /// Renames a damaged generation, so that it no longer counts but can still be examined.
@@ -120,7 +119,7 @@ impl Generations {
     fn remove_partial_files(&self) -> Result<(), Error> {
         let mut partial =
             self.file_names()?.into_iter().filter(|name| name.ends_with(PARTIAL_SUFFIX));
-        partial.try_for_each(|name| remove(&self.folder.join(Path::new(&name))))
+        partial.try_for_each(|name| remove(&self.folder.join(name)))
     }
 
     fn file_names(&self) -> Result<Vec<String>, Error> {
@@ -165,13 +164,6 @@ mod tests {
     fn verifying_a_generation_replaces_it_and_spares_later_ones() {
         let (_folder, generations) = saved(&[(5, false), (6, false), (5, true)]);
         assert_eq!(listed(&generations), [(6, false), (5, true)]);
-    }
-
-    #[test]
-    fn discards_only_from_the_given_progress() {
-        let (_folder, generations) = saved(&[(4, true), (5, false), (6, false)]);
-        generations.discard_from(5).unwrap();
-        assert_eq!(listed(&generations), [(4, true)]);
     }
 
     #[test]

@@ -1,0 +1,27 @@
+//! Measurements on the machine at hand: the speed of an engine ([`time_engine`]), the speed of
+//! another program ([`Peer`]), and the round-off from which limits are set ([`measure_limit`]).
+
+mod limit;
+mod peer;
+mod speed;
+
+pub use limit::{Limit, measure_limit};
+pub use peer::Peer;
+pub use speed::{Speed, time_engine};
+
+/// Why something could not be measured.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error(
+        "{command:?} is not a peer: give a program whose name contains prpll or cudalucas, and any flags"
+    )]
+    UnknownPeer { command: String },
+    #[error("{program} gave no timing: {problem}")]
+    Peer { program: String, problem: String },
+    #[error("cannot make a temporary folder: {0}")]
+    Folder(std::io::Error),
+    #[error(transparent)]
+    Test(#[from] minim_primality::Error),
+}

@@ -1,0 +1,5 @@
+//! The `minim` command.
+
+fn main() -> std::process::ExitCode {
+    minim::main()
+}

@@ -1,0 +1,107 @@
+//! All output. Outcomes go to stdout; progress and warnings go to stderr, as a bar on a terminal
+//! and as a line now and then in a log.
+//!
+//! A reader that has gone away, as after a closed pipe or a hang-up, never stops the work.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use minim_job::{Event, Progress};
+use serde::Serialize;
+
+use crate::failure::{Failure, Status};
+
+/// A log's progress lines begin this far apart, and each gap doubles up to the longest.
+const FIRST_GAP: Duration = Duration::from_secs(5);
+const LONGEST_GAP: Duration = Duration::from_secs(5 * 60);
+
+pub(crate) struct Console {
+    json: bool,
+    bar: Option<ProgressBar>,
+    last_line: Instant,
+    gap: Duration,
+}
+
+impl Console {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json, bar: None, last_line: Instant::now(), gap: FIRST_GAP }
+    }
+
+    pub(crate) fn show(&mut self, event: Event) {
+        match event {
+            Event::Progress(progress) => self.show_progress(&progress),
+            Event::Notice(text) => self.say(text),
+            Event::Warning(text) => self.say(format_args!("warning: {text}")),
+            _ => {}
+        }
+    }
+
+    /// Prints a line of the outcome for people. Under `--json` it counts as progress.
+    pub(crate) fn print(&mut self, line: impl Display) -> Result<(), Failure> {
+        self.bar = None;
+        if self.json {
+            self.say(line);
+            return Ok(());
+        }
+        to_stdout(line)
+    }
+
+    /// Prints the outcome for programs, under `--json`.
+    pub(crate) fn print_json(&self, outcome: &impl Serialize) -> Result<(), Failure> {
+        if !self.json {
+            return Ok(());
+        }
+        to_stdout(serde_json::to_string(outcome).expect("an outcome is plain data"))
+    }
+
+    pub(crate) fn fail(&mut self, message: &str) {
+        self.bar = None;
+        self.say(format_args!("error: {message}"));
+    }
+
+    fn say(&self, line: impl Display) {
+        let write = || drop(writeln!(io::stderr(), "{line}"));
+        self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
+    }
+
+    fn show_progress(&mut self, progress: &Progress) {
+        let roundoff = progress
+            .roundoff
+            .map(|roundoff| format!(", round-off {roundoff:.3}"))
+            .unwrap_or_default();
+        let microseconds = progress.step_time.as_secs_f64() * 1e6;
+        let figures = format!(
+            "{microseconds:.1} µs/it{roundoff}, {} left",
+            FormattedDuration(progress.time_left())
+        );
+
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}")
+                .expect("the template is valid");
+            ProgressBar::new(progress.goal).with_style(style).with_finish(ProgressFinish::AndClear)
+        });
+        if !bar.is_hidden() {
+            bar.set_position(progress.done);
+            bar.set_message(figures);
+        } else if self.last_line.elapsed() >= self.gap {
+            let percent = 100.0 * progress.done as f64 / progress.goal as f64;
+            self.say(format_args!(
+                "iteration {}/{} ({percent:.2}%), {figures}",
+                progress.done, progress.goal
+            ));
+            (self.last_line, self.gap) = (Instant::now(), LONGEST_GAP.min(2 * self.gap));
+        }
+    }
+}
+
+fn to_stdout(line: impl Display) -> Result<(), Failure> {
+    match writeln!(io::stdout(), "{line}") {
+        // Only a file that lost the outcome, as on a full disk, is worth an error.
+        Err(error) if error.kind() == ErrorKind::StorageFull => {
+            Err(Failure::new(Status::CouldNotRun, format_args!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,111 @@
+//! `minim doctor`.
+
+use std::io;
+
+use clap::Args;
+use minim_gpu::{Device, DeviceChoice, Library, Survey};
+use serde_json::{Value, json};
+
+use crate::console::Console;
+use crate::failure::{Failure, Status};
+
+const LIBRARIES: [Library; 2] = [Library::Nvrtc, Library::Cufft];
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// First install what is missing, with pip: NVRTC, and cuFFT if there is an NVIDIA driver
+    #[arg(long)]
+    install: bool,
+}
+
+pub(crate) fn run(arguments: &Arguments, console: &mut Console) -> Result<(), Failure> {
+    let (survey, mut problems) = match minim_gpu::survey() {
+        Ok(survey) => (survey, Vec::new()),
+        Err(error) => (Survey::default(), vec![error.to_string()]),
+    };
+    let has_driver = survey.cuda_version.is_some();
+    if arguments.install
+        && (Library::Nvrtc.load().is_err() || has_driver && Library::Cufft.load().is_err())
+    {
+        install()?;
+    }
+
+    let driver = survey.cuda_version.map(|(major, minor)| format!("{major}.{minor}"));
+    console.print(format_args!("minim   {}", env!("CARGO_PKG_VERSION")))?;
+    console.print(format_args!(
+        "driver  {}",
+        driver.as_ref().map_or("none".into(), |cuda| format!("NVIDIA, for CUDA {cuda}"))
+    ))?;
+    let mut libraries = Vec::new();
+    for library in LIBRARIES {
+        let version = library.load().map(|(major, minor)| format!("{major}.{minor}"));
+        console.print(format_args!(
+            "{:<7} {}",
+            library.name(),
+            version.as_deref().unwrap_or("missing")
+        ))?;
+        libraries.push(json!({ "name": library.name(), "version": version.as_ref().ok() }));
+        problems.extend(version.err().filter(|_| has_driver).map(|error| error.to_string()));
+    }
+    for gpu in &survey.devices {
+        console.print(describe(gpu))?;
+        if let Some(warning) = gpu.weak_fp64_warning() {
+            console.print(format_args!("        {warning}"))?;
+        }
+    }
+
+    let default = survey.choose(&DeviceChoice::Auto);
+    let verdict = match &default {
+        _ if !problems.is_empty() => problems.join("\n"),
+        Ok(gpu) => format!("Ready: tests run on {gpu}."),
+        Err(minim_gpu::Error::NoGpu { reason }) => format!(
+            "Tests run on the CPU, because {reason}. For speed, use an NVIDIA card from 2018 or later with \
+             driver 525 or later, and run `minim doctor --install`."
+        ),
+        Err(error) => error.to_string(),
+    };
+    console.print(format_args!("\n{verdict}"))?;
+    console.print_json(&json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "cuda": driver,
+        "libraries": libraries,
+        "gpus": survey.devices.iter().map(to_json).collect::<Vec<_>>(),
+        "default_device": default.map_or("cpu".into(), |gpu| gpu.index.to_string()),
+        "problems": problems,
+    }))
+}
+
+fn install() -> Result<(), Failure> {
+    let problem = match Library::install_command().stdout(io::stderr()).status() {
+        Ok(status) if status.success() => return Ok(()),
+        Ok(status) => format!("pip ended with {status}"),
+        Err(error) => format!("python3 did not start: {error}"),
+    };
+    Err(Failure::new(
+        Status::CouldNotRun,
+        format_args!("cannot install NVIDIA's libraries, which needs python3 with pip: {problem}"),
+    ))
+}
+
+fn describe(gpu: &Device) -> String {
+    let Device { index, name, uuid, memory_bytes, limits, .. } = gpu;
+    let support = if gpu.is_supported() { "" } else { " (too old)" };
+    format!(
+        "GPU {index:<3} {name}, sm_{}{support}, {} MiB, {uuid}",
+        limits.architecture,
+        memory_bytes >> 20
+    )
+}
+
+fn to_json(gpu: &Device) -> Value {
+    json!({
+        "index": gpu.index,
+        "name": gpu.name,
+        "uuid": gpu.uuid,
+        "architecture": gpu.limits.architecture,
+        "memory_bytes": gpu.memory_bytes,
+        "fp32_per_fp64": gpu.limits.fp32_per_fp64,
+        "drives_display": gpu.drives_display,
+        "supported": gpu.is_supported(),
+    })
+}

@@ -1,0 +1,95 @@
+//! The command line: arguments, progress bars, tables and exit statuses. The work is elsewhere.
+
+mod bench;
+mod console;
+mod doctor;
+mod failure;
+mod ll;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use minim_gpu::DeviceChoice;
+use minim_mersenne::{Exponent, ExponentError};
+
+use crate::console::Console;
+use crate::failure::Failure;
+
+/// Tests Mersenne numbers on GPUs
+#[derive(Parser)]
+#[command(name = "minim", version, after_help = "Example:\n  minim ll 25056947")]
+struct Minim {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run or resume the Lucas-Lehmer test of 2^P - 1
+    #[command(after_help = "Example:\n  minim ll 25056947")]
+    Ll(ll::Arguments),
+    /// Measure the time for an iteration, beside other programs if you like
+    #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
+    Bench(bench::Arguments),
+    /// Show what is installed, what is missing, and how to get it
+    #[command(after_help = "Example:\n  minim doctor --install")]
+    Doctor(doctor::Arguments),
+}
+
+/// Runs or resumes the Lucas-Lehmer test of 2^P - 1
+#[derive(Parser)]
+#[command(name = "ll-test", version, after_help = "Example:\n  ll-test 25056947")]
+struct LlTest {
+    #[command(flatten)]
+    arguments: ll::Arguments,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+struct Common {
+    /// The work folder, for settings, checkpoints and results
+    #[arg(long, global = true, default_value = ".")]
+    dir: PathBuf,
+    /// auto, gpu, cpu, or a CUDA index or UUID [default: auto]
+    #[arg(short, long, global = true, value_name = "D")]
+    device: Option<DeviceChoice>,
+    /// Print the outcome as JSON, and nothing else on stdout
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// Runs `minim` with this process's arguments.
+pub fn main() -> ExitCode {
+    let Minim { command, common } = Minim::parse();
+    execute(command, &common)
+}
+
+/// Runs `ll-test` with this process's arguments.
+pub fn ll_test_main() -> ExitCode {
+    let LlTest { arguments, common } = LlTest::parse();
+    execute(Command::Ll(arguments), &common)
+}
+
+fn execute(command: Command, common: &Common) -> ExitCode {
+    let mut console = Console::new(common.json);
+    let outcome = match command {
+        Command::Ll(arguments) => ll::run(arguments, common, &mut console),
+        Command::Bench(arguments) => bench::run(arguments, common, &mut console),
+        Command::Doctor(arguments) => doctor::run(&arguments, &mut console),
+    };
+    outcome.map_or_else(
+        |Failure { status, message }| {
+            console.fail(&message);
+            ExitCode::from(status as u8)
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn parse_exponent(text: &str) -> Result<Exponent, ExponentError> {
+    Exponent::parse(text, minim_squaring::MAX_EXPONENT)
+}

@@ -1,0 +1,166 @@
+//! The checks that need an NVIDIA card. `scripts/check-gpu` runs them.
+
+mod support;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use minim_gpu::DeviceChoice;
+use minim_mersenne::{Exponent, Residue};
+use minim_squaring::{Engine, EngineKind, Length, MAX_EXPONENT, Request, Step};
+use serde_json::json;
+use support::*;
+
+fn open(exponent: Exponent, kind: EngineKind, length: Option<Length>) -> Box<dyn Engine> {
+    let mut request = Request::default();
+    (request.device, request.engine, request.length) = (DeviceChoice::Gpu, Some(kind), length);
+    minim_squaring::open(exponent, &request).unwrap().engine
+}
+
+/// `count` LL steps from `start`, shifted, which must leave the engine sound.
+fn steps(engine: &mut dyn Engine, start: &Residue, count: u64) -> Residue {
+    let shift = fastrand::u64(..start.exponent().get());
+    engine.load(&start.shifted(shift)).unwrap();
+    assert_eq!(
+        engine.square(count, Step::LucasLehmer { shift }).unwrap().suspicion,
+        None,
+        "{start:?}"
+    );
+    engine.snapshot().unwrap().into_residue().unshifted(start.exponent().shift_after(shift, count))
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn published_residues_are_reproduced() {
+    let folder = Folder::on("gpu");
+    for (p, iteration, res64) in known_residues() {
+        let outcome = folder.ll(&format!("{p} --iterations {iteration}")).outcome();
+        println!("{outcome}");
+        assert_eq!(json!([outcome["res64"], outcome["errors"]]), json!([res64, 0]));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn known_primes_are_prime() {
+    for (p, engine) in
+        [(2, "cufft"), (3, "cufft"), (127, "cufft"), (216_091, "cufft"), (756_839, "fused")]
+    {
+        let outcome = Folder::on("gpu").ll(&p.to_string()).outcome();
+        println!("{outcome}");
+        assert_eq!(
+            json!([outcome["status"], outcome["engine"], outcome["errors"]]),
+            json!(["prime", engine, 0])
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn injected_faults_are_undone() {
+    for (engine, fault) in [("fused", "flip@5000"), ("fused", "nan@5000"), ("cufft", "nan@5000")] {
+        let arguments =
+            format!("1257787 --iterations 20000 --engine {engine} --inject-fault {fault}");
+        let outcome = Folder::on("gpu").ll(&arguments).outcome();
+        assert_eq!(
+            json!([outcome["res64"], outcome["errors"]]),
+            json!(["961d384390291afd", 1]),
+            "{arguments}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn fused_equals_cufft_at_both_ends_of_every_length() {
+    let lengths = Mutex::new(EngineKind::Fused.lengths());
+    let next_length = || lengths.lock().unwrap().pop();
+    let compare = || {
+        while let Some(length) = next_length() {
+            let range = EngineKind::Fused.exponents(length).unwrap();
+            for exponent in
+                [Exponent::within(range.clone()).next(), Exponent::within(range).next_back()]
+            {
+                let start = Residue::pseudorandom(exponent.unwrap(), 1);
+                let fused = steps(
+                    open(start.exponent(), EngineKind::Fused, Some(length)).as_mut(),
+                    &start,
+                    250,
+                );
+                assert_eq!(
+                    fused,
+                    steps(open(start.exponent(), EngineKind::Cufft, None).as_mut(), &start, 250)
+                );
+                println!("{length}: {fused:?}");
+            }
+        }
+    };
+    // Most of the time goes on compiling, so several lengths are under way at once.
+    thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(compare))));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cufft_matches_gmp_at_the_largest_exponent() {
+    let start = Residue::pseudorandom(Exponent::within(2..=MAX_EXPONENT).next_back().unwrap(), 1);
+    assert_eq!(
+        steps(open(start.exponent(), EngineKind::Cufft, None).as_mut(), &start, 1),
+        start.squared().plus(-2)
+    );
+}
+
+/// Neither the shim nor racecheck sees the hand-off of carries between blocks. A rival stream
+/// makes blocks start late, and far apart.
+#[test]
+#[ignore = "needs a GPU"]
+fn carries_cross_soundly_beside_another_streams_load() {
+    let done = AtomicBool::new(false);
+    let rival = || {
+        let start = Residue::pseudorandom(Exponent::new(6_972_593).unwrap(), 1);
+        let mut engine = open(start.exponent(), EngineKind::Cufft, None);
+        let first = steps(engine.as_mut(), &start, 2000);
+        while !done.load(Ordering::Relaxed) {
+            assert_eq!(steps(engine.as_mut(), &start, 2000), first);
+        }
+    };
+    let soaked = [(25_056_947, 40_000), (77_232_917, 10_000), (147_000_011, 10_000)];
+    let soak = |(p, iteration, res64): (u64, u64, &str)| {
+        let seed = Residue::new(Exponent::new(p).unwrap(), 4);
+        let mut engine = open(seed.exponent(), EngineKind::Fused, None);
+        assert_eq!(steps(engine.as_mut(), &seed, iteration).res64().to_string(), res64);
+    };
+    thread::scope(|scope| {
+        scope.spawn(rival);
+        let rows = known_residues()
+            .into_iter()
+            .filter(|&(p, iteration, _)| soaked.contains(&(p, iteration)));
+        let tests: Vec<_> = rows.map(|row| scope.spawn(move || soak(row))).collect();
+        let passed = tests.into_iter().filter_map(|test| test.join().ok()).count();
+        done.store(true, Ordering::Relaxed);
+        assert_eq!(passed, soaked.len());
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU, and compute-sanitizer from the CUDA toolkit"]
+fn compute_sanitizer_finds_nothing() {
+    let check = |tool: &str, p: u64| {
+        let folder = Folder::on("gpu");
+        let mut command =
+            folder.command("compute-sanitizer", &format!("--error-exitcode 9 --tool {tool}"));
+        let ran = finish(
+            command
+                .args([LL_TEST, &p.to_string(), "--device", "gpu", "--iterations", "5"])
+                .spawn()
+                .unwrap(),
+        );
+        assert!(ran.status == Some(0) && ran.stdout.contains(&gmp_res64(p, 5)), "{tool}: {ran:?}");
+        println!("{tool} on M{p}: {}", ran.stdout.lines().last().unwrap());
+    };
+    for tool in ["memcheck", "racecheck", "initcheck", "synccheck"] {
+        thread::scope(|scope| {
+            [86_243, 25_056_947, 82_589_933].map(|p| drop(scope.spawn(move || check(tool, p))))
+        });
+    }
+}

@@ -1,0 +1,10 @@
+//! The real binaries, as users and scripts meet them. These tests need no GPU.
+
+mod answers;
+mod bad_input;
+mod commands;
+mod faults;
+mod results;
+mod saves;
+#[path = "../support/mod.rs"]
+mod support;

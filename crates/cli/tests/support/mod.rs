@@ -1,0 +1,148 @@
+//! Driving the real binaries in a folder of their own.
+
+#![allow(dead_code, reason = "each test program uses a part")]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use minim_mersenne::{Exponent, Residue};
+use serde_json::Value;
+
+pub const LL_TEST: &str = env!("CARGO_BIN_EXE_ll-test");
+pub const MINIM: &str = env!("CARGO_BIN_EXE_minim");
+
+/// A work folder, whose runs use one device.
+pub struct Folder {
+    folder: tempfile::TempDir,
+    device: &'static str,
+}
+
+/// A finished process.
+#[derive(Debug)]
+pub struct Ran {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self::on("cpu")
+    }
+
+    pub fn on(device: &'static str) -> Self {
+        Self { folder: tempfile::Builder::new().prefix("wörk folder ").tempdir().unwrap(), device }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// `program` with `arguments`, split at spaces, to be run in the folder.
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments.split_whitespace()).current_dir(&self.folder);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Starts `ll-test --json` with `arguments`.
+    pub fn start(&self, arguments: &str) -> Child {
+        self.command(LL_TEST, arguments).args(["--json", "--device", self.device]).spawn().unwrap()
+    }
+
+    pub fn ll(&self, arguments: &str) -> Ran {
+        finish(self.start(arguments))
+    }
+
+    /// The lines of the results file, parsed.
+    pub fn results(&self) -> Vec<Value> {
+        let text = fs::read_to_string(self.path("results.json.txt")).unwrap_or_default();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Every file below `name`, with its content, in order.
+    pub fn files(&self, name: &str) -> Vec<(PathBuf, Vec<u8>)> {
+        fn below(path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+            match fs::read_dir(path) {
+                Ok(entries) => entries.flatten().flat_map(|entry| below(&entry.path())).collect(),
+                Err(_) => {
+                    fs::read(path).map(|bytes| (path.to_owned(), bytes)).into_iter().collect()
+                }
+            }
+        }
+        let mut files = below(&self.path(name));
+        files.sort();
+        files
+    }
+
+    /// The iteration of the furthest checkpoint of `p`, or 0.
+    pub fn saved_iteration(&self, p: u64) -> u64 {
+        let entries =
+            fs::read_dir(self.path(&format!("checkpoints/ll-{p}"))).into_iter().flatten().flatten();
+        entries
+            .filter_map(|entry| entry.path().file_stem()?.to_str()?.parse().ok())
+            .max()
+            .unwrap_or(0)
+    }
+}
+
+impl Ran {
+    /// The outcome of a successful run, all of whose stdout is JSON objects.
+    pub fn outcome(&self) -> Value {
+        assert_eq!(self.status, Some(0), "{self:?}");
+        let objects: Vec<Value> =
+            self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert!(objects.iter().all(Value::is_object), "{self:?}");
+        objects.last().unwrap().clone()
+    }
+
+    pub fn assert_refused(&self, status: i32, cause: &str) {
+        assert_eq!(self.status, Some(status), "{self:?}");
+        assert!(
+            self.stderr.contains(cause) && self.stderr.matches("error:").count() == 1,
+            "{self:?}"
+        );
+        assert!(self.stdout.is_empty(), "{self:?}");
+    }
+}
+
+pub fn finish(child: Child) -> Ran {
+    let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
+    Ran {
+        status: status.code(),
+        stdout: String::from_utf8(stdout).unwrap(),
+        stderr: String::from_utf8(stderr).unwrap(),
+    }
+}
+
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(120), "waited in vain");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+pub fn signal(child: &Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+}
+
+/// The res64 of an iteration, by GMP alone.
+pub fn gmp_res64(p: u64, iteration: u64) -> String {
+    let seed = Residue::new(Exponent::new(p).unwrap(), 4);
+    (0..iteration).fold(seed, |value, _| value.squared().plus(-2)).res64().to_string()
+}
+
+/// The exponent, iteration and res64 of each published LL residue.
+pub fn known_residues() -> Vec<(u64, u64, &'static str)> {
+    let rows =
+        include_str!("../samples/residues.csv").lines().filter_map(|line| line.strip_prefix("LL,"));
+    let parse = |row: &'static str| {
+        let fields: Vec<&str> = row.split(',').collect();
+        (fields[0].parse().unwrap(), fields[1].parse().unwrap(), fields[2])
+    };
+    rows.map(parse).collect()
+}

@@ -1,0 +1,160 @@
+//! Result lines: one JSON object each, always under minim's own name.
+
+use std::time::SystemTime;
+
+use minim_mersenne::{Exponent, Res64};
+use serde::Serialize;
+
+/// Who gets the credit. AutoPrimeNet fills in what is missing.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Author {
+    /// The PrimeNet account.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// The machine's name within it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub computer: Option<String>,
+}
+
+/// A finished Lucas-Lehmer test.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LlResult {
+    /// The p of 2^p − 1.
+    pub exponent: Exponent,
+    /// The final residue, or `None` for a prime.
+    pub res64: Option<Res64>,
+    /// The final shift.
+    pub shift: u64,
+    /// The FFT length, in words.
+    pub fft_length: u32,
+    /// How often the round-off was too high.
+    pub roundoff_errors: u32,
+    /// How often the Jacobi check failed.
+    pub jacobi_errors: u32,
+    /// How often the residue was found zeroed.
+    pub zeroed_errors: u32,
+    /// How often the FFT's output was invalid.
+    pub invalid_errors: u32,
+}
+
+/// The layout of a checksum is known only for a shift of 0, so like PRPLL's these lines have none.
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct LlLine<'a> {
+    exponent: Exponent,
+    worktype: &'static str,
+    status: &'static str,
+    res64: Res64,
+    shift_count: u64,
+    fft_length: u32,
+    error_code: String,
+    errors: serde_json::Value,
+    program: serde_json::Value,
+    timestamp: String,
+    #[serde(flatten)]
+    author: &'a Author,
+    os: serde_json::Value,
+}
+
+impl LlResult {
+    /// The result of a test that met no error.
+    pub fn new(exponent: Exponent, res64: Option<Res64>, shift: u64, fft_length: u32) -> Self {
+        Self {
+            exponent,
+            res64,
+            shift,
+            fft_length,
+            roundoff_errors: 0,
+            jacobi_errors: 0,
+            zeroed_errors: 0,
+            invalid_errors: 0,
+        }
+    }
+
+    /// The line for a results file, without its line ending.
+    pub fn to_line(&self, author: &Author, finished: SystemTime) -> String {
+        let timestamp = jiff::Timestamp::try_from(finished).unwrap_or_default();
+        let line = LlLine {
+            exponent: self.exponent,
+            worktype: "LL",
+            status: if self.res64.is_some() { "C" } else { "P" },
+            res64: self.res64.unwrap_or(Res64(0)),
+            shift_count: self.shift,
+            fft_length: self.fft_length,
+            error_code: format!("{:08X}", self.error_code()),
+            errors: serde_json::json!({ "Roundoff": self.roundoff_errors, "Jacobi": self.jacobi_errors }),
+            program: serde_json::json!({ "name": "minim", "version": env!("CARGO_PKG_VERSION") }),
+            timestamp: timestamp.strftime("%Y-%m-%d %H:%M:%S").to_string(),
+            author,
+            os: serde_json::json!({ "os": operating_system(), "architecture": std::env::consts::ARCH }),
+        };
+        serde_json::to_string(&line).expect("a result is plain data")
+    }
+
+    /// Prime95's saturating counters and flags.
+    fn error_code(&self) -> u32 {
+        self.jacobi_errors.min(15) << 4
+            | self.roundoff_errors.min(63) << 8
+            | self.zeroed_errors.min(1) << 14
+            | self.invalid_errors.min(15) << 16
+    }
+}
+
+fn operating_system() -> &'static str {
+    match std::env::consts::OS {
+        "linux" => "Linux",
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+    use std::time::Duration;
+
+    fn parsed(result: &LlResult, author: &Author) -> Value {
+        let line =
+            result.to_line(author, SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_323_045));
+        assert_eq!(line.lines().count(), 1);
+        serde_json::from_str(&line).unwrap()
+    }
+
+    fn m9973() -> LlResult {
+        LlResult::new(Exponent::new(9973).unwrap(), Some(Res64(0x1815_7db4_bc99_e72a)), 0, 1024)
+    }
+
+    #[test]
+    fn a_line_has_the_keys_that_autoprimenet_needs() {
+        let expected = json!({
+            "exponent": 9973, "worktype": "LL", "status": "C", "res64": "18157db4bc99e72a",
+            "shift-count": 0, "fft-length": 1024, "error-code": "00000000",
+            "errors": {"Roundoff": 0, "Jacobi": 0},
+            "program": {"name": "minim", "version": env!("CARGO_PKG_VERSION")},
+            "timestamp": "2026-01-02 03:04:05",
+            "os": {"os": "Linux", "architecture": std::env::consts::ARCH},
+        });
+        assert_eq!(parsed(&m9973(), &Author::default()), expected);
+    }
+
+    #[test]
+    fn error_counters_saturate_in_their_own_bits() {
+        let result = LlResult {
+            jacobi_errors: 99,
+            roundoff_errors: 2,
+            zeroed_errors: 3,
+            invalid_errors: 1,
+            ..m9973()
+        };
+        assert_eq!(parsed(&result, &Author::default())["error-code"], "000142F0");
+    }
+
+    #[test]
+    fn a_users_text_stays_text() {
+        let name = "Zoë\", \"status\":\"P\"\n";
+        let line = parsed(&m9973(), &Author { user: Some(name.into()), computer: None });
+        assert_eq!((&line["user"], &line["status"]), (&json!(name), &json!("C")));
+    }
+}

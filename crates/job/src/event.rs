@@ -1,0 +1,44 @@
+//! What a job has to say while it runs. How it is shown is not the job's business.
+
+use std::time::Duration;
+
+/// Where a job sends its events.
+pub type Report<'a> = &'a mut dyn FnMut(Event);
+
+/// Something that the user may want to know.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// How far the job has come.
+    Progress(Progress),
+    /// Something in the ordinary course of work.
+    Notice(String),
+    /// Something went wrong, and the job goes on.
+    Warning(String),
+}
+
+/// A job's position and speed, in its own steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps behind it.
+    pub done: u64,
+    /// The step at which this run will end.
+    pub goal: u64,
+    /// The recent time for one step.
+    pub step_time: Duration,
+    /// The largest round-off of this run, for jobs that have one.
+    pub roundoff: Option<f64>,
+}
+
+impl Progress {
+    /// A position and a speed.
+    pub fn new(done: u64, goal: u64, step_time: Duration) -> Self {
+        Self { done, goal, step_time, roundoff: None }
+    }
+
+    /// The time to the goal at the recent speed.
+    pub fn time_left(&self) -> Duration {
+        self.step_time.mul_f64(self.goal.saturating_sub(self.done) as f64)
+    }
+}

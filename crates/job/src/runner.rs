@@ -1,0 +1,67 @@
+//! The loop that drives every kind of job.
+
+use std::time::{Duration, Instant};
+
+use crate::{Report, Stop};
+
+/// Work that can be done in slices, saved between any two, and resumed.
+pub trait Job {
+    /// What it ends with, whether finished or stopped.
+    type Outcome;
+    /// What it cannot recover from.
+    type Error;
+
+    /// Works for about `slice`, and returns the outcome if that was the end.
+    fn advance(
+        &mut self,
+        slice: Duration,
+        report: Report,
+    ) -> Result<Option<Self::Outcome>, Self::Error>;
+
+    /// Saves, or begins to. A disk that refuses is a warning: the work goes on.
+    fn save(&mut self, report: Report) -> Result<(), Self::Error>;
+
+    /// Saves, and ends where it stands.
+    fn stop(&mut self, report: Report) -> Result<Self::Outcome, Self::Error>;
+}
+
+/// How a job's time is divided.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Pace {
+    /// The most work that is queued on a device at once, and so the delay before a stop.
+    pub slice: Duration,
+    /// The time between saves.
+    pub save_interval: Duration,
+}
+
+impl Pace {
+    /// A slice that leaves a desktop usable.
+    pub const POLITE_SLICE: Duration = Duration::from_millis(8);
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { slice: Duration::from_millis(200), save_interval: Duration::from_secs(5 * 60) }
+    }
+}
+
+/// Runs `job` until it ends or `stop` is requested.
+pub fn run<J: Job>(
+    job: &mut J,
+    pace: Pace,
+    stop: &Stop,
+    report: Report,
+) -> Result<J::Outcome, J::Error> {
+    let mut last_save = Instant::now();
+    while !stop.is_requested() {
+        if let Some(outcome) = job.advance(pace.slice, report)? {
+            return Ok(outcome);
+        }
+        if last_save.elapsed() >= pace.save_interval {
+            job.save(report)?;
+            last_save = Instant::now();
+        }
+    }
+    job.stop(report)
+}

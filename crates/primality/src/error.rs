@@ -1,0 +1,53 @@
+//! What ends a test before its time.
+
+use minim_mersenne::Exponent;
+
+/// A bad request, a failure that redoing did not cure, or a failed device or disk.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("{text:?} is not a fault: write flip@N, zero@N or nan@N, where N is an iteration")]
+    NotAFault { text: String },
+    #[error(
+        "a fault at iteration {iteration} would never happen: this run ends at iteration {goal}"
+    )]
+    FaultOutOfReach { iteration: u64, goal: u64 },
+    #[error("the shift {shift} is too large: it must be below the exponent, {exponent}")]
+    ShiftTooLarge { shift: u64, exponent: Exponent },
+    #[error(
+        "giving up after {failures} failed checks up to iteration {iteration}, the last because \
+         {cause}. {}",
+        if *repeatable {
+            "The failure repeats exactly, which points to software: try another --engine or --fft, and report it"
+        } else {
+            "The failures differ, which points to hardware: lower the card's clocks, and check its cooling"
+        }
+    )]
+    Uncured { failures: u32, iteration: u64, cause: String, repeatable: bool },
+    #[error(transparent)]
+    Engine(#[from] minim_squaring::Error),
+    #[error(transparent)]
+    Store(#[from] minim_store::Error),
+}
+
+impl Error {
+    /// Whether the request is at fault, rather than the machine.
+    pub fn is_bad_request(&self) -> bool {
+        match self {
+            Self::Engine(error) => error.is_bad_request(),
+            _ => matches!(
+                self,
+                Self::NotAFault { .. } | Self::FaultOutOfReach { .. } | Self::ShiftTooLarge { .. }
+            ),
+        }
+    }
+
+    /// Whether the machine ran, and computed wrongly.
+    pub fn is_failed_check(&self) -> bool {
+        match self {
+            Self::Engine(error) => error.is_failed_check(),
+            _ => matches!(self, Self::Uncured { .. }),
+        }
+    }
+}

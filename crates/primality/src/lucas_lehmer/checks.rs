@@ -1,0 +1,131 @@
+//! Checking while the engine works. A capture makes a state of its residue, applies the instant
+//! checks and saves it. Hourly, a captured state also goes to the Jacobi check. Each has a thread of
+//! its own, and any failure sends the engine back to a state in the history.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use minim_job::{Event, Report};
+
+use super::LucasLehmer;
+use crate::Error;
+use crate::background::Background;
+use crate::state::{State, last_iteration};
+use crate::trouble::{Failure, Retreat};
+
+impl LucasLehmer {
+    /// The final state is never captured: whatever resumes must be able to recompute the ending.
+    pub(super) fn begin_capture(&mut self, save: bool, report: Report) -> Result<(), Error> {
+        if !self.finish_capture(Duration::MAX, report)?
+            || self.iteration == last_iteration(self.exponent)
+        {
+            return Ok(());
+        }
+        let (snapshot, errors) = (self.snapshot()?, self.history.errors);
+        let checkpoints = self.history.checkpoints.clone().filter(|_| save);
+        self.capture = Some(Background::start(move || {
+            let state = snapshot();
+            let checkpoints = checkpoints.filter(|_| !state.has_collapsed());
+            let saved =
+                checkpoints.map_or(Ok(()), |checkpoints| checkpoints.save(&state, errors, false));
+            (state, saved)
+        }));
+        Ok(())
+    }
+
+    /// Takes in a capture that ends within `patience`. Returns false if it sent the test back.
+    pub(super) fn finish_capture(
+        &mut self,
+        patience: Duration,
+        report: Report,
+    ) -> Result<bool, Error> {
+        let Some((state, saved)) = Background::take(&mut self.capture, patience) else {
+            return Ok(true);
+        };
+        warn_of(saved, report);
+        if state.has_collapsed() {
+            self.fail(state.iteration, Failure::Collapsed, report)?;
+            return Ok(false);
+        }
+        self.trouble.note_passed(state.iteration, false);
+        let ends_redo =
+            Some(state.iteration) >= self.trouble.iteration() && self.trouble.awaits_jacobi();
+        self.history.good = Arc::new(state);
+        if self.check.is_none()
+            && (ends_redo || self.last_check.elapsed() >= self.options.check_interval)
+        {
+            self.begin_check(self.history.good.clone());
+        }
+        Ok(true)
+    }
+
+    pub(super) fn begin_check(&mut self, state: Arc<State>) {
+        self.last_check = Instant::now();
+        self.check = Some(Background::start(move || {
+            let passed = state.passes_jacobi();
+            (state, passed)
+        }));
+    }
+
+    /// Takes in a check that ends within `patience`, and returns its state if that passed.
+    pub(super) fn finish_check(
+        &mut self,
+        patience: Duration,
+        report: Report,
+    ) -> Result<Option<Arc<State>>, Error> {
+        let Some((state, passed)) = Background::take(&mut self.check, patience) else {
+            return Ok(None);
+        };
+        // Only one thread may work on the checkpoints at a time.
+        let undisturbed = self.finish_capture(Duration::MAX, report)?;
+        if !passed {
+            self.fail(state.iteration, Failure::Jacobi(state.residue.res64()), report)?;
+        }
+        if !passed || !undisturbed {
+            return Ok(None);
+        }
+        self.trouble.note_passed(state.iteration, true);
+        if state.iteration < last_iteration(self.exponent) {
+            warn_of(self.history.verify(state.clone()), report);
+        }
+        Ok(Some(state))
+    }
+
+    /// Counts a failure that was seen at `iteration`, and goes back. No capture may be under way.
+    pub(super) fn fail(
+        &mut self,
+        iteration: u64,
+        failure: Failure,
+        report: Report,
+    ) -> Result<(), Error> {
+        failure.count_in(&mut self.history.errors);
+        let retreat = self.trouble.note(iteration, failure)?;
+        warn_of(self.history.retreat(retreat, iteration), report);
+        let good = self.history.good.clone();
+        let mut plan = format!("going back to iteration {}", good.iteration);
+        match retreat {
+            Retreat::LastGood => {}
+            Retreat::LastGoodOnSaferEngine => {
+                self.engine = self.engine.safer()?;
+                plan += &format!(
+                    ", on the {} engine at FFT length {}",
+                    self.engine.kind(),
+                    self.engine.length()
+                );
+            }
+            Retreat::NewestVerified | Retreat::OlderVerified => self.check = None,
+        }
+        report(Event::Warning(format!("by iteration {iteration}, {failure}; {plan}")));
+        (self.ending, self.unconfirmed_prime) = (None, None);
+        self.load(&good)
+    }
+}
+
+/// A disk that refuses must not stop the work, which may yet find room.
+fn warn_of(saved: Result<(), minim_store::Error>, report: Report) {
+    if let Err(error) = saved {
+        report(Event::Warning(format!(
+            "{error}; earlier checkpoints are whole, and the test goes on"
+        )));
+    }
+}

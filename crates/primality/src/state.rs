@@ -1,0 +1,160 @@
+//! One point of a test: what can be checked about it, and how a checkpoint holds it.
+
+use minim_mersenne::{Exponent, Residue};
+use serde::{Deserialize, Serialize};
+
+use crate::ErrorCounts;
+
+/// sᵢ, as a plain integer that any engine can take up.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct State {
+    pub(crate) iteration: u64,
+    /// The engine held the residue times 2^shift.
+    pub(crate) shift: u64,
+    /// Unshifted.
+    pub(crate) residue: Residue,
+}
+
+/// The first line of a checkpoint's body, as JSON. The residue's little-endian bytes follow.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    exponent: Exponent,
+    iteration: u64,
+    shift: u64,
+    errors: ErrorCounts,
+}
+
+/// The iteration whose residue gives the verdict.
+pub(crate) fn last_iteration(exponent: Exponent) -> u64 {
+    exponent.get() - 2
+}
+
+impl State {
+    pub(crate) fn seed(exponent: Exponent, shift: u64) -> Self {
+        Self { iteration: 0, shift, residue: Residue::new(exponent, 4) }
+    }
+
+    /// The instant check. A zeroed residue runs 0, −2, 2, 2…, and only a prime's last is rightly 0.
+    pub(crate) fn has_collapsed(&self) -> bool {
+        let exponent = self.residue.exponent();
+        let is_last = self.iteration == last_iteration(exponent);
+        let is = |value| self.residue == Residue::new(exponent, value);
+        self.iteration > 0 && (is(2) || is(-2) || is(0) && !is_last)
+    }
+
+    /// The slow check. After the seed, (s − 2 | M) is never +1 and (s + 2 | M) is never −1; a symbol
+    /// is 0 where s has met a factor of M. The second alone sees a fault in the latest iteration
+    /// that would otherwise pass now, and fail every later check.
+    pub(crate) fn passes_jacobi(&self) -> bool {
+        if self.iteration == 0 {
+            return self.residue == Residue::new(self.residue.exponent(), 4);
+        }
+        self.residue.plus(-2).jacobi() != 1 && self.residue.plus(2).jacobi() != -1
+    }
+
+    /// The two parts of a checkpoint's body.
+    pub(crate) fn encode(&self, errors: ErrorCounts) -> [Vec<u8>; 2] {
+        let header = Header {
+            exponent: self.residue.exponent(),
+            iteration: self.iteration,
+            shift: self.shift,
+            errors,
+        };
+        let mut line = serde_json::to_vec(&header).expect("a header is plain numbers");
+        line.push(b'\n');
+        [line, self.residue.to_le_bytes()]
+    }
+
+    /// Reads a body that should hold `iteration` of the test of `exponent`.
+    pub(crate) fn decode(
+        body: &[u8],
+        exponent: Exponent,
+        iteration: u64,
+    ) -> Result<(Self, ErrorCounts), String> {
+        let line_length =
+            body.iter().position(|&byte| byte == b'\n').map_or(body.len(), |end| end + 1);
+        let (line, bytes) = body.split_at(line_length);
+        let header: Header = serde_json::from_slice(line).map_err(|error| error.to_string())?;
+        if (header.exponent, header.iteration) != (exponent, iteration) {
+            return Err(format!("it holds iteration {} of M{}", header.iteration, header.exponent));
+        }
+        let state = Self {
+            iteration,
+            shift: header.shift,
+            residue: Residue::from_le_bytes(exponent, bytes),
+        };
+        let in_range = iteration < last_iteration(exponent).max(1) && state.shift < exponent.get();
+        if !in_range || bytes.len() != Residue::byte_length(exponent) || state.has_collapsed() {
+            return Err("it holds no state that a test can reach".into());
+        }
+        Ok((state, header.errors))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn states(p: u64) -> impl Iterator<Item = State> {
+        let next = |state: &State| {
+            Some(State {
+                iteration: state.iteration + 1,
+                shift: 0,
+                residue: state.residue.squared().plus(-2),
+            })
+        };
+        std::iter::successors(Some(State::seed(Exponent::new(p).unwrap(), 0)), next)
+            .take(p as usize - 1)
+    }
+
+    #[test]
+    fn every_state_of_a_sound_test_passes_both_checks() {
+        for exponent in Exponent::within(2..=300) {
+            for state in states(exponent.get()) {
+                assert!(!state.has_collapsed() && state.passes_jacobi(), "{state:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_symbol_of_zero_is_no_error() {
+        let state = states(218_453).nth(20).unwrap();
+        assert_eq!(state.residue.plus(-2).jacobi(), 0);
+        assert!(state.passes_jacobi());
+    }
+
+    #[test]
+    fn a_res64_of_zero_is_no_collapse() {
+        for p in [127, 2203] {
+            let state = states(p).nth(p as usize - 3).unwrap();
+            let (res64, negated) = (state.residue.res64().0, !state.residue.res64().0);
+            assert!(res64 == 0 || negated == 0, "{state:?}");
+            assert!(!state.has_collapsed());
+        }
+    }
+
+    #[test]
+    fn a_state_that_passes_has_successors_that_pass() {
+        let sound = states(521).nth(100).unwrap();
+        let faulty =
+            (0..521).map(|bit| State { residue: sound.residue.with_bit_flipped(bit), ..sound });
+        let passing: Vec<State> = faulty.filter(State::passes_jacobi).collect();
+        assert!((100..160).contains(&passing.len()), "{}", passing.len());
+        for state in passing {
+            assert!(State { residue: state.residue.squared().plus(-2), ..state }.passes_jacobi());
+        }
+    }
+
+    #[test]
+    fn a_body_is_read_only_as_what_it_is() {
+        let (state, exponent) = (states(127).nth(50).unwrap(), Exponent::new(127).unwrap());
+        let errors = ErrorCounts { jacobi: 2, ..ErrorCounts::default() };
+        let body = state.encode(errors).concat();
+        assert_eq!(State::decode(&body, exponent, 50), Ok((state.clone(), errors)));
+        assert!(State::decode(&body, exponent, 51).is_err());
+        assert!(State::decode(&body, Exponent::new(131).unwrap(), 50).is_err());
+        assert!(State::decode(&body[..body.len() - 1], exponent, 50).is_err());
+        let zeroed = State { residue: Residue::new(exponent, 0), ..state };
+        assert!(State::decode(&zeroed.encode(errors).concat(), exponent, 50).is_err());
+    }
+}

@@ -1,0 +1,148 @@
+//! `minim.toml`, whose keys are the names of flags.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use minim_gpu::DeviceChoice;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use crate::Error;
+
+const MOST_BYTES: u64 = 64 << 10;
+
+/// What a folder's user has chosen. Anything unset has its default.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Settings {
+    /// Where to run.
+    #[serde(deserialize_with = "device")]
+    pub device: Option<DeviceChoice>,
+    /// Whether to keep queued GPU work short. The default is to do so on a card with a display.
+    pub polite: Option<bool>,
+    /// The PrimeNet account that results name.
+    pub user: Option<String>,
+    /// The computer that results name.
+    pub computer: Option<String>,
+    /// The results file.
+    pub results: Option<PathBuf>,
+    /// The time between saves.
+    #[serde(deserialize_with = "parsed")]
+    pub save_every: Option<humantime::Duration>,
+    /// The time between Jacobi checks.
+    #[serde(deserialize_with = "parsed")]
+    pub check_every: Option<humantime::Duration>,
+}
+
+impl Settings {
+    /// The settings in the `minim.toml` of `folder`, if it has one.
+    pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join("minim.toml");
+        let problem = |problem: String| Error::Settings { path: path.clone(), problem };
+        let file = match File::open(&path) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(Self::default());
+            }
+            opened => opened.map_err(minim_store::Error::io("read", &path))?,
+        };
+        let mut text = String::new();
+        let decoder =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        decoder
+            .take(MOST_BYTES + 1)
+            .read_to_string(&mut text)
+            .map_err(|error| problem(error.to_string()))?;
+        if text.len() as u64 > MOST_BYTES {
+            return Err(problem(format!(
+                "it is larger than the limit of {} KiB",
+                MOST_BYTES >> 10
+            )));
+        }
+        let settings: Self = toml::from_str(&text)
+            .map_err(|error| problem(error.to_string().trim_end().to_owned()))?;
+        Ok(Self { results: settings.results.map(|results| folder.join(results)), ..settings })
+    }
+
+    /// These settings, with `fallback`'s wherever they have none.
+    pub(crate) fn or(self, fallback: Self) -> Self {
+        Self {
+            device: self.device.or(fallback.device),
+            polite: self.polite.or(fallback.polite),
+            user: self.user.or(fallback.user),
+            computer: self.computer.or(fallback.computer),
+            results: self.results.or(fallback.results),
+            save_every: self.save_every.or(fallback.save_every),
+            check_every: self.check_every.or(fallback.check_every),
+        }
+    }
+}
+
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    String::deserialize(deserializer)?.parse().map(Some).map_err(D::Error::custom)
+}
+
+/// People write an index without quotes.
+fn device<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DeviceChoice>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a device is \"auto\", \"gpu\", \"cpu\", a CUDA index or a UUID")]
+    enum Written {
+        Index(usize),
+        Text(String),
+    }
+    match Written::deserialize(deserializer)? {
+        Written::Index(index) => Ok(Some(DeviceChoice::Index(index))),
+        Written::Text(text) => text.parse().map(Some).map_err(D::Error::custom),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<Settings, String> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("minim.toml"), bytes).unwrap();
+        Settings::read(folder.path()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_file_as_windows_saves_it_gives_the_same_settings() {
+        let text = "# mine\nuser = \"Zoë\"\ndevice = 1\nsave-every = \"90s\"";
+        let expected = Settings {
+            user: Some("Zoë".into()),
+            device: Some(DeviceChoice::Index(1)),
+            save_every: Some(std::time::Duration::from_secs(90).into()),
+            ..Settings::default()
+        };
+        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.as_bytes(), marked.as_bytes(), &utf16] {
+            assert_eq!(read(bytes), Ok(expected.clone()));
+        }
+    }
+
+    #[test]
+    fn a_wrong_key_or_value_is_named_with_its_line() {
+        for (line, cause) in
+            [("usr = \"a\"", "usr"), ("device = \"tpu\"", "tpu"), ("save-every = \"5\"", "unit")]
+        {
+            let message = read(format!("polite = true\n{line}\n").as_bytes()).unwrap_err();
+            assert!(
+                message.contains("minim.toml")
+                    && message.contains("line 2")
+                    && message.contains(cause),
+                "{message}"
+            );
+        }
+        assert!(read(&[b'#'; 70_000]).unwrap_err().contains("limit of 64 KiB"));
+    }
+}

@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Installing what the other scripts need. They source this file.
+
+PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+
+# need PACKAGE COMMAND...: installs Debian's PACKAGE unless COMMAND succeeds.
+need() {
+    local package=$1 as_root=()
+    shift
+    "$@" > /dev/null 2>&1 && return
+    if ! command -v apt-get > /dev/null; then
+        echo "Install your system's equivalent of Debian's $package, then run this again." >&2
+        exit 3
+    fi
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$package"
+}
+
+has_header() {
+    cc -E -include "$1" -x c /dev/null
+}
+
+need_build_tools() {
+    need gcc command -v cc
+    need libc6-dev has_header stdio.h
+    need libgmp-dev has_header gmp.h
+    if ! command -v cargo > /dev/null; then
+        need ca-certificates test -d /etc/ssl/certs
+        need curl command -v curl
+        curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
+    fi
+}
+
+need_pip() {
+    need ca-certificates test -d /etc/ssl/certs
+    need python3-pip python3 -m pip --version
+}
