@@ -18,6 +18,10 @@ const TARGET: f64 = 0.40;
 /// The c above, fitted to how the worst round-off of `fused` grows with the number of iterations.
 const EXPOSED_SHARE: f64 = 0.003;
 
+/// The far tail is heavier than normal: the whole test of M25056947 met this much more than the
+/// formula gives.
+const HEAVY_TAIL: f64 = 1.11;
+
 /// The worst round-offs of this many batches are averaged.
 const BATCHES: u32 = 24;
 
@@ -55,7 +59,7 @@ pub fn measure_limit(
 
     let (p, words) = (exponent.get() as f64, f64::from(length.words()));
     let spread = |iterations: f64| (EXPOSED_SHARE * words * iterations).ln().max(1.0).sqrt();
-    let whole_test_roundoff = roundoff * spread(p) / spread(iterations as f64);
+    let whole_test_roundoff = HEAVY_TAIL * roundoff * spread(p) / spread(iterations as f64);
     Ok(Some(Limit {
         engine: kind.name(),
         fft_length: length.words(),

@@ -37,7 +37,7 @@ impl Fault {
         match self.kind {
             Kind::Flip => {
                 let mut flips = (0..20).map(|bit| residue.with_bit_flipped(bit));
-                let visible = flips.find(|flipped| flipped.squared().plus(-4).jacobi() != -1);
+                let visible = flips.find(|flipped| flipped.squared().plus(-4).jacobi() == 1);
                 Some(visible.unwrap_or_else(|| residue.with_bit_flipped(0)))
             }
             Kind::Zero => Some(Residue::new(residue.exponent(), 0)),

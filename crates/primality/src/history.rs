@@ -67,7 +67,7 @@ impl History {
         };
         let Some(Checkpoints(files)) = &checkpoints else { return Ok(history) };
 
-        let mut furthest = 0;
+        let (mut furthest, mut unreadable) = (0, None);
         for generation in files.list()?.into_iter().rev() {
             let decode = |body: Vec<u8>| {
                 State::decode(&body, exponent, generation.progress)
@@ -83,8 +83,14 @@ impl History {
                     report(Event::Warning(format!("{damage}; passing over it")));
                     files.quarantine(generation)?;
                 }
+                Err(error @ minim_store::Error::Io { .. }) => unreadable = Some(error),
                 Err(error) => return Err(error.into()),
             }
+        }
+        match unreadable {
+            Some(error) if history.good.iteration == 0 => return Err(error.into()),
+            Some(error) => report(Event::Warning(format!("{error}; passing over it"))),
+            None => {}
         }
         if furthest > goal {
             report(Event::Notice(format!(

@@ -58,10 +58,10 @@ impl EngineKind {
         let most_bits = match self {
             Self::Fused => fused::Shape::of(length)?.most_bits,
             _ if !is_plain_length(length) => return None,
-            Self::Cufft => 23.9 - 0.275 * words.log2(),
+            Self::Cufft => 23.82 - 0.275 * words.log2(),
             // RustFFT's radix 3 is its least accurate.
-            Self::Cpu if length.0.is_multiple_of(3) => 23.75 - 0.275 * words.log2(),
-            Self::Cpu => 24.2 - 0.275 * words.log2(),
+            Self::Cpu if length.0.is_multiple_of(3) => 23.67 - 0.275 * words.log2(),
+            Self::Cpu => 24.12 - 0.275 * words.log2(),
         };
         // The shortest length takes the smallest exponents, whose tests end before a carry can grow.
         let least =

@@ -123,11 +123,11 @@ impl WeightedEngine {
     /// spectrum is dense all the same, and it ends up long enough to cross every column.
     pub(crate) fn check_known_answer(&mut self) -> Result<Duration, Error> {
         const ITERATIONS: u32 = 3;
-        const SEED_EXPONENT: u64 = 1_257_787;
+        const SEED_BYTES: usize = 1 << 17;
         let exponent = self.layout.exponent;
-        let seed_bytes =
-            Exponent::new(SEED_EXPONENT).map(|seed| Residue::pseudorandom(seed, 1).to_le_bytes());
-        let seed = Residue::from_le_bytes(exponent, &seed_bytes.unwrap_or_default());
+        let mut seed_bytes = vec![0; SEED_BYTES.min(Residue::byte_length(exponent))];
+        fastrand::Rng::with_seed(1).fill(&mut seed_bytes);
+        let seed = Residue::from_le_bytes(exponent, &seed_bytes);
         let expected = (0..ITERATIONS).fold(seed.clone(), |value, _| value.squared().plus(-2));
 
         let shift = exponent.get() / 3;

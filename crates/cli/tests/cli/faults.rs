@@ -26,6 +26,12 @@ fn each_fault_is_undone_wherever_it_falls() {
 }
 
 #[test]
+fn a_flip_is_one_that_the_check_can_see_even_where_symbols_are_often_zero() {
+    let outcome = Folder::new().ll("131 --inject-fault flip@65").outcome();
+    assert_eq!(json!([outcome["res64"], outcome["errors"]]), json!([gmp_res64(131, 129), 1]));
+}
+
+#[test]
 fn a_rehearsal_that_stops_early_is_checked_too() {
     for fault in ["flip@300", "zero@500", "nan@500"] {
         let outcome =

@@ -106,6 +106,16 @@ fn a_damaged_checkpoint_gives_way_to_the_one_before() {
 }
 
 #[test]
+fn an_unreadable_checkpoint_is_passed_over_but_never_for_a_fresh_start() {
+    let folder = Folder::new();
+    folder.ll("9973 --iterations 2000").outcome();
+    let unreadable = folder.path("checkpoints/ll-9973/0000001000.verified");
+    fs::create_dir(&unreadable).unwrap();
+    folder.ll("9973 --iterations 1500").assert_refused(3, "cannot read");
+    assert!(assert_finishes_9973_from(&folder, 2000).stderr.contains("passing over it"));
+}
+
+#[test]
 fn a_whole_checkpoint_with_a_wrong_residue_fails_its_jacobi_check() {
     let folder = Folder::new();
     folder.ll("9973 --iterations 2000").outcome();

@@ -45,16 +45,17 @@ pub struct Survey {
 /// Looks at this machine. Having no driver or no device is not an error; a broken driver is.
 pub fn survey() -> Result<Survey, Error> {
     let Some((major, minor)) = cuda_version() else { return Ok(Survey::default()) };
-    if major < OLDEST_CUDA {
-        return Err(Error::OldDriver { version: format!("{major}.{minor}") });
-    }
-    let devices = match result::init() {
+    let devices: Result<Vec<Device>, DriverError> = match result::init() {
         Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(Vec::new()),
         started => started
             .and_then(|()| result::device::get_count())
-            .and_then(|count| (0..count).map(describe).collect()),
+            .and_then(|count| (0..count).map(|index| describe(index, major)).collect()),
     };
-    Ok(Survey { cuda_version: Some((major, minor)), devices: devices.map_err(failed_to("start"))? })
+    let devices = devices.map_err(failed_to("start"))?;
+    if major < OLDEST_CUDA && devices.iter().any(Device::is_supported) {
+        return Err(Error::OldDriver { version: format!("{major}.{minor}") });
+    }
+    Ok(Survey { cuda_version: Some((major, minor)), devices })
 }
 
 /// The latest CUDA that the driver supports. The toolkit's stub of a driver counts as none.
@@ -67,13 +68,16 @@ pub(super) fn cuda_version() -> Option<(u32, u32)> {
     (found && version > 0).then_some((version as u32 / 1000, version as u32 % 1000 / 10))
 }
 
-fn describe(index: i32) -> Result<Device, DriverError> {
+fn describe(index: i32, cuda_major: u32) -> Result<Device, DriverError> {
     let handle = result::device::get(index)?;
     // SAFETY: the handle came from the driver.
     let get = |attribute| {
         unsafe { result::device::get_attribute(handle, attribute) }.map(i32::unsigned_abs)
     };
-    let hex = hex::encode(result::device::get_uuid(handle)?.bytes.map(|byte| byte as u8));
+    // An old driver may lack the call, and cudarc would panic.
+    let uuid =
+        if cuda_major < OLDEST_CUDA { [0; 16] } else { result::device::get_uuid(handle)?.bytes };
+    let hex = hex::encode(uuid.map(|byte| byte as u8));
     Ok(Device {
         index: index as usize,
         name: result::device::get_name(handle)?,

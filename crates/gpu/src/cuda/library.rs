@@ -6,7 +6,7 @@ use std::process::Command;
 
 use cudarc::{cufft, nvrtc};
 
-use super::device::cuda_version;
+use super::device::{cuda_version, survey};
 use crate::Error;
 
 /// One of NVIDIA's libraries that minim loads at run time.
@@ -40,8 +40,13 @@ impl Library {
         let Some((major, minor)) = self.is_present().then(|| self.version()).flatten() else {
             return Err(self.error("is missing".into()));
         };
+        // NVRTC learned of Blackwell, sm_100 and later, in 12.8.
+        let has_blackwell = survey()
+            .is_ok_and(|survey| survey.devices.iter().any(|gpu| gpu.limits.architecture >= 100));
         match cuda_version() {
-            _ if self == Self::Nvrtc && major < 12 => {
+            _ if self == Self::Nvrtc
+                && (major, minor) < (12, if has_blackwell { 8 } else { 0 }) =>
+            {
                 Err(self.error(format!("{major}.{minor} is too old")))
             }
             Some((driver, _)) if self == Self::Nvrtc && major > driver => {

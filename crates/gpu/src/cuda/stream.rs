@@ -8,12 +8,16 @@ use cudarc::driver::{CudaContext, CudaFunction, CudaGraph, CudaStream, DriverErr
 use cudarc::nvrtc::Ptx;
 
 use super::cufft::Cufft;
+use super::device::cuda_version;
 use super::nvrtc::compile_cached;
 use super::{Device, failed_to};
 use crate::{Backend, Error, Graph, Grid, Kernel, Limits, Memory, Program, RealFft};
 
 /// The first architecture on which a kernel can start before the previous one ends.
 const OVERLAPPING_ARCHITECTURE: u32 = 90;
+
+/// The first CUDA whose graphs can record such a launch.
+const OVERLAPPING_CUDA: (u32, u32) = (12, 3);
 
 pub(super) struct Stream {
     stream: Arc<CudaStream>,
@@ -42,7 +46,8 @@ impl Backend for Stream {
                     CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                     self.limits.shared_bytes_per_block as i32 - function.shared_size_bytes()?,
                 )?;
-                let can_overlap = self.limits.architecture >= OVERLAPPING_ARCHITECTURE;
+                let can_overlap = self.limits.architecture >= OVERLAPPING_ARCHITECTURE
+                    && cuda_version() >= Some(OVERLAPPING_CUDA);
                 Ok(Box::new(Function { function, stream: self.stream.clone(), can_overlap }))
             };
             program.kernels.iter().map(kernel).collect()

@@ -106,6 +106,8 @@ impl LucasLehmer {
         match retreat {
             Retreat::LastGood => {}
             Retreat::LastGoodOnSaferEngine => {
+                // The device may have no room for the longer engine, which would end the run.
+                warn_of(self.history.save_good(), report);
                 self.engine = self.engine.safer()?;
                 plan += &format!(
                     ", on the {} engine at FFT length {}",
