@@ -1,0 +1,12 @@
+//! Trial factoring of 2^p − 1, whose every factor is a q = 2kp + 1.
+//!
+//! A [`Search`] is a range of k, divided into classes. A [`Searcher`] is a sieve feeding a tester
+//! on some device, and works through classes.
+
+mod search;
+mod searcher;
+
+pub use search::{CLASS_MODULUS, MAX_BITS, Search, SearchError};
+pub use searcher::{
+    ClassReport, Opened, Request, Searcher, SearcherError, SieveChoice, TesterChoice, open,
+};
