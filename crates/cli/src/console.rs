@@ -72,10 +72,12 @@ impl Console {
             .map(|roundoff| format!(", round-off {roundoff:.3}"))
             .unwrap_or_default();
         let microseconds = progress.step_time.as_secs_f64() * 1e6;
-        let figures = format!(
-            "{microseconds:.1} µs/it{roundoff}, {} left",
-            FormattedDuration(progress.time_left())
-        );
+        let (step, speed) = match progress.ghz_days_per_day {
+            Some(speed) => ("class", format!("{speed:.1} GHz-days/day")),
+            None => ("iteration", format!("{microseconds:.1} µs/it")),
+        };
+        let figures =
+            format!("{speed}{roundoff}, {} left", FormattedDuration(progress.time_left()));
 
         let bar = self.bar.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}")
@@ -83,12 +85,13 @@ impl Console {
             ProgressBar::new(progress.goal).with_style(style).with_finish(ProgressFinish::AndClear)
         });
         if !bar.is_hidden() {
+            bar.set_length(progress.goal);
             bar.set_position(progress.done);
             bar.set_message(figures);
         } else if self.last_line.elapsed() >= self.gap {
             let percent = 100.0 * progress.done as f64 / progress.goal as f64;
             self.say(format_args!(
-                "iteration {}/{} ({percent:.2}%), {figures}",
+                "{step} {}/{} ({percent:.2}%), {figures}",
                 progress.done, progress.goal
             ));
             (self.last_line, self.gap) = (Instant::now(), LONGEST_GAP.min(2 * self.gap));

@@ -4,8 +4,11 @@ mod bench;
 mod console;
 mod doctor;
 mod failure;
+mod jobs;
 mod ll;
+mod tf;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -28,9 +31,12 @@ struct Minim {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run or resume the Lucas-Lehmer test of 2^P - 1
-    #[command(after_help = "Example:\n  minim ll 25056947")]
+    /// Run or resume the Lucas-Lehmer test of 2^P - 1, or those of a work file
+    #[command(after_help = "Examples:\n  minim ll 25056947\n  minim ll worktodo.txt")]
     Ll(ll::Arguments),
+    /// Seek factors of 2^P - 1 from 2^LO to 2^HI, or do the factoring of a work file
+    #[command(after_help = "Examples:\n  minim tf 50611609 68 69\n  minim tf worktodo.txt")]
+    Tf(tf::Arguments),
     /// Measure the time for an iteration, beside other programs if you like
     #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
     Bench(bench::Arguments),
@@ -39,7 +45,7 @@ enum Command {
     Doctor(doctor::Arguments),
 }
 
-/// Runs or resumes the Lucas-Lehmer test of 2^P - 1
+/// Runs or resumes the Lucas-Lehmer test of 2^P - 1, or those of a work file
 #[derive(Parser)]
 #[command(name = "ll-test", version, after_help = "Example:\n  ll-test 25056947")]
 struct LlTest {
@@ -64,8 +70,20 @@ struct Common {
 
 /// Runs `minim` with this process's arguments.
 pub fn main() -> ExitCode {
-    let Minim { command, common } = Minim::parse();
+    let Minim { command, common } = Minim::parse_from(arguments());
     execute(command, &common)
+}
+
+/// This process's arguments, with mfaktc's `-tf`, wherever it stands, as the command `tf`.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if let Some(position) = arguments.iter().skip(1).position(|argument| argument == "-tf") {
+        arguments.remove(position + 1);
+        if !arguments.iter().skip(1).take(position).any(|argument| argument == "tf") {
+            arguments.insert(1, "tf".into());
+        }
+    }
+    arguments
 }
 
 /// Runs `ll-test` with this process's arguments.
@@ -78,6 +96,7 @@ fn execute(command: Command, common: &Common) -> ExitCode {
     let mut console = Console::new(common.json);
     let outcome = match command {
         Command::Ll(arguments) => ll::run(arguments, common, &mut console),
+        Command::Tf(arguments) => tf::run(arguments, common, &mut console),
         Command::Bench(arguments) => bench::run(arguments, common, &mut console),
         Command::Doctor(arguments) => doctor::run(&arguments, &mut console),
     };

@@ -1,23 +1,24 @@
 //! `minim ll` and `ll-test`.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use clap::Args;
-use minim_job::Stop;
-use minim_mersenne::Exponent;
+use minim_mersenne::ExponentError;
 use minim_primality::{Fault, Outcome};
 use minim_squaring::{EngineKind, Length};
-use minim_workdir::{LlTask, Settings, WorkDir};
+use minim_workdir::{LlTask, Task};
 
 use crate::console::Console;
 use crate::failure::{Failure, Status};
+use crate::jobs::{self, JobFlags};
 use crate::{Common, parse_exponent};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A prime up to 10^9, such as 25056947, M25056947 or 25,056,947
-    #[arg(value_name = "P", value_parser = parse_exponent, allow_negative_numbers = true)]
-    exponent: Exponent,
+    /// A prime up to 10^9, such as 25056947, M25056947 or 25,056,947; or a work file whose Test=
+    /// and DoubleCheck= lines to run [default: worktodo.txt]
+    #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
+    subject: Option<String>,
     /// Stop at iteration N, save, and report its residue
     #[arg(long, value_name = "N")]
     iterations: Option<u64>,
@@ -30,24 +31,8 @@ pub(crate) struct Arguments {
     /// The starting shift, below P [default: random]
     #[arg(long, value_name = "N")]
     shift: Option<u64>,
-    /// Start over, setting saved work aside
-    #[arg(long)]
-    fresh: bool,
-    /// Keep queued GPU work under 10 ms [default: on a card that drives a display]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    polite: Option<bool>,
-    /// The file to append the result to [default: results.json.txt in the work folder]
-    #[arg(long, value_name = "FILE")]
-    results: Option<PathBuf>,
-    /// The PrimeNet account to name in the result
-    #[arg(long, value_name = "NAME")]
-    user: Option<String>,
-    /// The computer to name in the result
-    #[arg(long, value_name = "NAME")]
-    computer: Option<String>,
-    /// The time between saves [default: 5m]
-    #[arg(long, value_name = "TIME")]
-    save_every: Option<humantime::Duration>,
+    #[command(flatten)]
+    job: JobFlags,
     /// The least time between Jacobi checks [default: 1h]
     #[arg(long, value_name = "TIME")]
     check_every: Option<humantime::Duration>,
@@ -61,33 +46,37 @@ pub(crate) fn run(
     common: &Common,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    let stop = Stop::on_signals().map_err(|error| {
-        Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
-    })?;
-    let mut flags = Settings::default();
-    flags.device = common.device.clone();
-    flags.polite = arguments.polite;
-    flags.user = arguments.user;
-    flags.computer = arguments.computer;
-    flags.results = arguments.results;
-    flags.save_every = arguments.save_every;
-    flags.check_every = arguments.check_every;
-
-    let mut task = LlTask::new(arguments.exponent);
+    let mut task = LlTask::default();
     task.engine = arguments.engine;
     task.length = arguments.fft;
-    task.fresh = arguments.fresh;
+    task.fresh = arguments.job.fresh;
     task.options.shift = arguments.shift;
     task.options.iterations = arguments.iterations;
     task.options.fault = arguments.inject_fault;
+    let mut flags = arguments.job.settings(common);
+    flags.check_every = arguments.check_every;
 
-    let outcome = WorkDir::open(&common.dir, flags)?
-        .run_ll(&task, &stop, &mut |event| console.show(event))?;
+    let subject = arguments.subject.as_deref();
+    let exponent = match subject.map(parse_exponent) {
+        Some(Ok(exponent)) => exponent,
+        Some(Err(error)) if !subject.is_some_and(|file| Path::new(file).is_file()) => {
+            let nor_a_file = match error {
+                ExponentError::NotANumber { .. } => {
+                    ". Nor is it a work file: worktodo.example shows how to write one"
+                }
+                _ => "",
+            };
+            return Err(Failure::new(Status::BadInput, format_args!("{error}{nor_a_file}")));
+        }
+        _ => return jobs::work_through(subject, Task::Ll(task), flags, common, console),
+    };
+    let (folder, stop) = jobs::begin(&common.dir, flags, console)?;
+    let outcome = folder.run_ll(exponent, &task, &stop, &mut |event| console.show(event))?;
     console.print(describe(&outcome))?;
     console.print_json(&outcome)
 }
 
-fn describe(outcome: &Outcome) -> String {
+pub(crate) fn describe(outcome: &Outcome) -> String {
     let Outcome { exponent, iteration, res64, errors, us_per_iteration, .. } = outcome;
     let verdict = match outcome.status {
         minim_primality::Status::Prime => "is prime!".to_owned(),

@@ -1,11 +1,16 @@
 //! Trial factoring of 2^p − 1, whose every factor is a q = 2kp + 1.
 //!
 //! A [`Search`] is a range of k, divided into classes. A [`Searcher`] is a sieve feeding a tester
-//! on some device, and works through classes.
+//! on some device, and works through classes. [`Factoring`] is the job that drives one, verifies
+//! what it finds, and keeps [`Checkpoints`].
 
+mod job;
 mod search;
 mod searcher;
 
+pub use job::{
+    Checkpoints, Error, Factoring, Fault, Findings, KRange, Options, Outcome, StopAfterFactor,
+};
 pub use search::{CLASS_MODULUS, MAX_BITS, Search, SearchError};
 pub use searcher::{
     ClassReport, Opened, Request, Searcher, SearcherError, SieveChoice, TesterChoice, open,

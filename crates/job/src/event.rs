@@ -29,12 +29,14 @@ pub struct Progress {
     pub step_time: Duration,
     /// The largest round-off of this run, for jobs that have one.
     pub roundoff: Option<f64>,
+    /// The recent speed of a job whose steps are classes of candidates.
+    pub ghz_days_per_day: Option<f64>,
 }
 
 impl Progress {
     /// A position and a speed.
     pub fn new(done: u64, goal: u64, step_time: Duration) -> Self {
-        Self { done, goal, step_time, roundoff: None }
+        Self { done, goal, step_time, roundoff: None, ghz_days_per_day: None }
     }
 
     /// The time to the goal at the recent speed.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rug::Integer;
+use rug::integer::IsPrime;
 use serde::{Deserialize, Serialize};
 
 /// The prime p of a Mersenne number 2^p − 1.
@@ -31,7 +33,7 @@ pub enum ExponentError {
 
 impl Exponent {
     /// The bound on the exponents that GIMPS hands out for any kind of work.
-    const LIMIT: u64 = 10_000_000_000;
+    pub const LIMIT: u64 = 10_000_000_000;
 
     /// Fails unless `value` is a prime below 10^10.
     pub fn new(value: u64) -> Result<Self, ExponentError> {
@@ -40,6 +42,10 @@ impl Exponent {
         }
         if value > Self::LIMIT {
             return Err(ExponentError::TooLarge { digits: value.to_string(), limit: Self::LIMIT });
+        }
+        // GMP's test is exact below 2^64, and spares a long work file 10^5 divisions a line.
+        if value > 1 << 24 && Integer::from(value).is_probably_prime(24) != IsPrime::No {
+            return Ok(Self(value));
         }
         match (2..=value.isqrt()).find(|&divisor| value.is_multiple_of(divisor)) {
             Some(divisor) => Err(ExponentError::Composite { value, divisor }),

@@ -1,12 +1,15 @@
 //! Exact arithmetic modulo a Mersenne number M = 2^p − 1, on GMP.
 //!
 //! An [`Exponent`] is a prime p, and a [`Residue`] is a fully reduced value modulo its M. Residues
-//! are what engines load and store, what checkpoints hold, and the reference for every test.
+//! are what engines load and store, what checkpoints hold, and the reference for every test. A
+//! [`Factor`] is a prime that has been shown to divide M.
 
 mod exponent;
+mod factor;
 mod res64;
 mod residue;
 
 pub use exponent::{Exponent, ExponentError};
+pub use factor::{Factor, NotAFactor};
 pub use res64::Res64;
 pub use residue::Residue;

@@ -1,7 +1,7 @@
 //! Changes to files that a crash leaves either undone or whole.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
@@ -16,6 +16,10 @@ pub fn replace(path: &Path, parts: &[&[u8]]) -> Result<(), Error> {
     let write = || {
         let mut file = partial_beside(path)?;
         parts.iter().try_for_each(|part| file.as_file_mut().write_all(part))?;
+        if let Ok(old) = fs::metadata(path) {
+            // A file system that has no permissions loses nothing by refusing them.
+            let _ = file.as_file().set_permissions(old.permissions());
+        }
         file.as_file().sync_all()?;
         file.persist(path)?;
         sync_folder_of(path)
@@ -23,21 +27,36 @@ pub fn replace(path: &Path, parts: &[&[u8]]) -> Result<(), Error> {
     write().map_err(Error::io("write", path))
 }
 
-/// Appends `line` to `path`, unless that whole line is there already.
+/// Appends `line` to `path`, in a time that does not grow with the file.
 ///
 /// An unterminated last line is ended first, so a fragment left by a crash spoils nothing else.
+pub fn append_line(path: &Path, line: &str) -> Result<(), Error> {
+    append_unless(path, line, |_| Ok(false))
+}
+
+/// As [`append_line`], unless that whole line is there already.
 pub fn append_line_once(path: &Path, line: &str) -> Result<(), Error> {
+    append_unless(path, line, |file| {
+        let mut old_lines = BufReader::new(file).split(b'\n');
+        old_lines
+            .try_fold(false, |found, old| Ok(found | (old?.trim_ascii_end() == line.as_bytes())))
+    })
+}
+
+fn append_unless(
+    path: &Path,
+    line: &str,
+    is_present: impl FnOnce(&File) -> io::Result<bool>,
+) -> Result<(), Error> {
     let append = || {
         let mut file = File::options().read(true).append(true).create(true).open(path)?;
-        let mut reader = BufReader::new(&file);
-        let (mut found, mut ended, mut old_line) = (false, true, Vec::new());
-        while reader.read_until(b'\n', &mut old_line)? > 0 {
-            found |= old_line.trim_ascii_end() == line.as_bytes();
-            ended = old_line.ends_with(b"\n");
-            old_line.clear();
+        let (present, mut last_byte) = (is_present(&file)?, [b'\n']);
+        if file.metadata()?.len() > 0 {
+            file.seek(SeekFrom::End(-1))?;
+            file.read_exact(&mut last_byte)?;
         }
-        let ending = if ended { "" } else { "\n" };
-        let addition = if found { ending.to_owned() } else { format!("{ending}{line}\n") };
+        let ending = if last_byte == [b'\n'] { "" } else { "\n" };
+        let addition = if present { ending.to_owned() } else { format!("{ending}{line}\n") };
         file.write_all(addition.as_bytes())?;
         file.sync_all()?;
         sync_folder_of(path)
@@ -63,6 +82,14 @@ pub fn remove(path: &Path) -> Result<(), Error> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         outcome => outcome.and_then(|()| sync_folder_of(path)).map_err(Error::io("remove", path)),
+    }
+}
+
+/// Removes a folder and all in it. It may be gone already.
+pub fn remove_folder(path: &Path) -> Result<(), Error> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        outcome => outcome.map_err(Error::io("remove", path)),
     }
 }
 

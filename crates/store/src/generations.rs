@@ -108,14 +108,6 @@ impl Generations {
         unused.map(|name| rename(&self.folder, &name).map(|()| name)).transpose()
     }
 
-    /// Removes every generation and the folder, once the job's result is safe.
-    pub fn clear(&self) -> Result<(), Error> {
-        match fs::remove_dir_all(&self.folder) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            outcome => outcome.map_err(Error::io("remove", &self.folder)),
-        }
-    }
-
     fn remove_partial_files(&self) -> Result<(), Error> {
         let mut partial =
             self.file_names()?.into_iter().filter(|name| name.ends_with(PARTIAL_SUFFIX));

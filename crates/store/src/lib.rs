@@ -1,6 +1,6 @@
 //! Files that survive power cuts, full disks and other processes.
 //!
-//! [`replace`] and [`append_line_once`] write durably. A [`Format`] wraps what it writes in a
+//! [`replace`] and [`append_line`] write durably. A [`Format`] wraps what it writes in a
 //! version and a checksum, and [`Generations`] keeps several such files for one job. A [`Lock`]
 //! names one owner for as long as its process lives; a [`LckFile`] is the lock that other GIMPS
 //! programs honour.
@@ -12,7 +12,9 @@ mod generations;
 mod lck;
 mod lock;
 
-pub use durable::{append_line_once, create_folder, remove, rename, replace};
+pub use durable::{
+    append_line, append_line_once, create_folder, remove, remove_folder, rename, replace,
+};
 pub use error::Error;
 pub use format::Format;
 pub use generations::{Generation, Generations};

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use minim_gimps::TextError;
 use minim_mersenne::Exponent;
 
 /// A failure of the folder, or of the job in it.
@@ -11,10 +12,17 @@ use minim_mersenne::Exponent;
 pub enum Error {
     #[error("{}: {problem}", path.display())]
     Settings { path: PathBuf, problem: String },
-    #[error("another process is testing M{exponent} in this folder: it holds {}", lock.display())]
+    #[error("another process is working on M{exponent} in this folder: it holds {}", lock.display())]
     Taken { exponent: Exponent, lock: PathBuf },
-    #[error("{} is still there: delete it if no other program is using the results", lock.display())]
-    ResultsLocked { lock: PathBuf },
+    #[error("{} is still there: delete it if no other program is using this folder", lock.display())]
+    Locked { lock: PathBuf },
+    #[error(
+        "there is no work file {}: worktodo.example, which comes with minim, shows how to write one",
+        path.display()
+    )]
+    NoWorkFile { path: PathBuf },
+    #[error("{cause}. The result is reported, and the same command will update the work file")]
+    LineWaiting { cause: Box<Error> },
     #[error(
         "{cause}. The result is safe, and the same command will add it to the results. It is:\n{line}"
     )]
@@ -26,18 +34,27 @@ pub enum Error {
     #[error(transparent)]
     Test(#[from] minim_primality::Error),
     #[error(transparent)]
+    Factoring(#[from] minim_factoring::Error),
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error(transparent)]
     Store(#[from] minim_store::Error),
 }
 
 impl Error {
     /// Whether the request is at fault, rather than the machine.
     pub fn is_bad_request(&self) -> bool {
-        matches!(self, Self::Settings { .. })
-            || matches!(self, Self::Test(error) if error.is_bad_request())
+        match self {
+            Self::Settings { .. } | Self::NoWorkFile { .. } | Self::Text(_) => true,
+            Self::Test(error) => error.is_bad_request(),
+            Self::Factoring(error) => error.is_bad_request(),
+            _ => false,
+        }
     }
 
     /// Whether the machine ran, and computed wrongly.
     pub fn is_failed_check(&self) -> bool {
         matches!(self, Self::Test(error) if error.is_failed_check())
+            || matches!(self, Self::Factoring(error) if error.is_failed_check())
     }
 }

@@ -1,19 +1,32 @@
 //! A work folder.
 //!
 //! A [`WorkDir`] has [`Settings`], keeps saved state under `checkpoints/`, and gives each job that
-//! runs in it one owner and exactly one result line, whenever its process is killed.
+//! runs in it one owner and exactly one result line, whenever its process is killed. It runs single
+//! jobs, and a [`Queue`] runs those of a work file.
 
+mod autoprimenet;
+mod claim;
 mod error;
-mod journal;
+mod import;
 mod ll;
-mod results;
+mod queue;
 mod settings;
+mod shared_files;
+mod start;
+mod task;
+mod tf;
 
 use std::path::{Path, PathBuf};
 
+use minim_gimps::mfaktc::Ini;
+use minim_job::{Event, Report};
+
 pub use error::Error;
 pub use ll::LlTask;
+pub use queue::{Queue, Tally};
 pub use settings::Settings;
+pub use task::{Outcome, Task};
+pub use tf::TfTask;
 
 /// A folder in which jobs run.
 #[derive(Clone, Debug)]
@@ -23,9 +36,13 @@ pub struct WorkDir {
 }
 
 impl WorkDir {
-    /// The folder at `path`, whose `minim.toml` fills in whatever `flags` leave unset.
-    pub fn open(path: &Path, flags: Settings) -> Result<Self, Error> {
-        Ok(Self { path: path.to_owned(), settings: flags.or(Settings::read(path)?) })
+    /// The folder at `path`. Its `minim.toml`, and then its `mfaktc.ini`, fill in whatever `flags`
+    /// leave unset.
+    pub fn open(path: &Path, flags: Settings, report: Report) -> Result<Self, Error> {
+        let mut ini = Ini::read(&path.join("mfaktc.ini"))?;
+        ini.complaints.drain(..).for_each(|complaint| report(Event::Warning(complaint)));
+        let settings = flags.or(Settings::read(path)?).or(Settings::from_mfaktc(ini));
+        Ok(Self { path: path.to_owned(), settings })
     }
 
     /// The settings in force.
@@ -33,8 +50,17 @@ impl WorkDir {
         &self.settings
     }
 
-    /// The file to which results are appended.
-    pub fn results_path(&self) -> PathBuf {
-        self.settings.results.clone().unwrap_or_else(|| self.path.join("results.json.txt"))
+    /// The file that takes the results of the named work file, or of jobs that have none.
+    fn results_path(&self, work_file: Option<&str>) -> PathBuf {
+        let name = match work_file.and_then(autoprimenet::worker_number) {
+            Some(worker) => format!("results-{worker}.txt"),
+            None => "results.json.txt".into(),
+        };
+        self.settings.results.clone().unwrap_or_else(|| self.path.join(name))
+    }
+
+    /// The folder of all saved state.
+    fn saved(&self) -> PathBuf {
+        self.path.join("checkpoints")
     }
 }

@@ -1,24 +1,23 @@
 //! A Lucas-Lehmer test in a folder, from taking its lock to its result.
 
-use std::time::{Duration, SystemTime};
+use std::time::Instant;
 
-use minim_gimps::{Author, LlResult};
+use minim_gimps::{LlResult, Work};
 use minim_job::{Event, Pace, Report, Stop};
 use minim_mersenne::Exponent;
 use minim_primality::{Checkpoints, LucasLehmer, Options, Outcome, Status};
 use minim_squaring::{EngineKind, Length, Opened, Request};
-use minim_store::Lock;
 
-use crate::journal::Journal;
-use crate::{Error, WorkDir, results};
+use crate::autoprimenet::{self, LlProgress, Published};
+use crate::claim::Claim;
+use crate::task::{Left, Turn, saved_name};
+use crate::{Error, WorkDir, start};
 
-/// A test to run.
-#[derive(Clone, Debug)]
+/// How to run Lucas-Lehmer tests.
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LlTask {
-    /// The p of 2^p − 1.
-    pub exponent: Exponent,
-    /// How to run it. With a fault it is a rehearsal, which leaves the folder alone.
+    /// The test's own options. With a fault it is a rehearsal, which leaves the folder alone.
     pub options: Options,
     /// A forced engine.
     pub engine: Option<EngineKind>,
@@ -28,126 +27,141 @@ pub struct LlTask {
     pub fresh: bool,
 }
 
+/// Where a test that is no rehearsal leaves its state.
+struct Files {
+    checkpoints: Checkpoints,
+    progress: Option<LlProgress>,
+}
+
 impl LlTask {
-    /// The whole test of `exponent`, with every default.
-    pub fn new(exponent: Exponent) -> Self {
-        Self { exponent, options: Options::default(), engine: None, length: None, fresh: false }
+    pub(crate) fn is_rehearsal(&self) -> bool {
+        self.options.fault.is_some()
+    }
+}
+
+impl Turn {
+    pub(crate) fn of_test(outcome: Outcome) -> Self {
+        let left = if outcome.status == Status::Partial { Left::Unfinished } else { Left::Nothing };
+        Self { outcome: crate::Outcome::Ll(outcome), left }
     }
 }
 
 impl WorkDir {
-    /// Runs or resumes `task` until it ends or `stop` is requested, and reports its result.
-    pub fn run_ll(&self, task: &LlTask, stop: &Stop, report: Report) -> Result<Outcome, Error> {
-        let exponent = task.exponent;
+    /// Runs or resumes a test until it ends or `stop` is requested, and reports its result.
+    pub fn run_ll(
+        &self,
+        exponent: Exponent,
+        task: &LlTask,
+        stop: &Stop,
+        report: Report,
+    ) -> Result<Outcome, Error> {
         task.options.validate(exponent)?;
-        if task.options.fault.is_some() {
-            return self.drive(task, self.open_engine(task)?, None, stop, report);
+        if task.is_rehearsal() {
+            return self.drive(exponent, task, None, stop, report);
         }
-
-        let saved = self.path.join("checkpoints");
-        minim_store::create_folder(&saved)?;
-        let own = saved.join(format!("ll-{exponent}"));
-        let lock = own.with_extension("lock");
-        let _owner = Lock::try_acquire(&lock)?.ok_or(Error::Taken { exponent, lock })?;
-        let checkpoints = Checkpoints::new(own.clone());
-        let journal = Journal {
-            path: own.with_extension("journal"),
-            results: self.results_path(),
-            checkpoints: checkpoints.generations(),
-        };
-        match journal.replay(stop, report)? {
-            Some(outcome) if !task.fresh && outcome.iteration == task.options.goal(exponent) => {
+        let claim = self.claim(Work::Ll { exponent }, None)?;
+        match claim.replay(stop, report)?.map(|turn| turn.outcome) {
+            Some(crate::Outcome::Ll(outcome))
+                if !task.fresh && outcome.iteration == task.options.goal(exponent) =>
+            {
                 return Ok(outcome);
             }
-            _ => results::check_writable(&journal.results)?,
+            _ => claim.check_results()?,
         }
+        self.test(exponent, task, &claim, stop, report)
+    }
 
-        let opened = self.open_engine(task)?;
-        if task.fresh
-            && let Some(aside) = checkpoints.generations().set_aside()?
-        {
-            report(Event::Notice(format!(
-                "starting over; the saved work is now in {}",
-                aside.display()
-            )));
-        }
-        let outcome = self.drive(task, opened, Some(checkpoints.clone()), stop, report)?;
-        if outcome.status != Status::Partial {
-            journal.finish(self.result_line(&outcome), &outcome, stop, report)?;
+    /// Runs or resumes a test that has been claimed, and reports its result.
+    pub(crate) fn test(
+        &self,
+        exponent: Exponent,
+        task: &LlTask,
+        claim: &Claim,
+        stop: &Stop,
+        report: Report,
+    ) -> Result<Outcome, Error> {
+        task.options.validate(exponent)?;
+        let worker = claim.work_file().and_then(autoprimenet::worker_number);
+        let files = Files {
+            checkpoints: Checkpoints::new(self.saved().join(saved_name(Work::Ll { exponent }))),
+            progress: worker.map(|worker| LlProgress::new(&self.path, worker, exponent)),
+        };
+        let outcome = self.drive(exponent, task, Some(&files), stop, report)?;
+        let turn = Turn::of_test(outcome.clone());
+        if turn.left == Left::Nothing {
+            if let Some(Err(error)) = files.progress.map(|progress| progress.remove()) {
+                report(Event::Warning(error.to_string()));
+            }
+            claim.finish(
+                &turn,
+                |author, time| result(&outcome).to_line(author, time),
+                stop,
+                report,
+            )?;
         }
         Ok(outcome)
     }
 
-    fn open_engine(&self, task: &LlTask) -> Result<Opened, minim_primality::Error> {
+    fn open_engine(
+        &self,
+        exponent: Exponent,
+        task: &LlTask,
+    ) -> Result<Opened, minim_primality::Error> {
         let mut request = Request::default();
         request.device = self.settings.device.clone().unwrap_or_default();
         (request.engine, request.length) = (task.engine, task.length);
-        Ok(minim_squaring::open(task.exponent, &request)?)
+        Ok(minim_squaring::open(exponent, &request)?)
     }
 
     fn drive(
         &self,
+        exponent: Exponent,
         task: &LlTask,
-        opened: Opened,
-        checkpoints: Option<Checkpoints>,
+        files: Option<&Files>,
         stop: &Stop,
         report: Report,
     ) -> Result<Outcome, Error> {
-        let (mut options, mut pace) = (task.options.clone(), Pace::default());
+        let opened = self.open_engine(exponent, task)?;
+        let checkpoints = files.map(|files| files.checkpoints.clone());
+        if let Some(checkpoints) = checkpoints.as_ref().filter(|_| task.fresh) {
+            start::start_over(checkpoints.generations(), report)?;
+        }
+        let mut options = task.options.clone();
         options.check_interval =
             self.settings.check_every.map_or(options.check_interval, Into::into);
-        pace.save_interval = self.settings.save_every.map_or(pace.save_interval, Into::into);
-        if self.settings.polite.unwrap_or(opened.gpu.as_ref().is_some_and(|gpu| gpu.drives_display))
-        {
-            pace.slice = Pace::POLITE_SLICE;
-        }
+        let pace = start::pace(&self.settings, opened.gpu.as_ref(), Pace::default().save_interval);
 
-        let place = opened.gpu.as_ref().map_or("the CPU".into(), ToString::to_string);
+        let place = start::place(opened.gpu.as_ref());
         let (kind, length) = (opened.engine.kind(), opened.engine.length());
         report(Event::Notice(format!(
-            "testing M{} on {place}: {kind} engine, FFT length {length}",
-            task.exponent
+            "testing M{exponent} on {place}: {kind} engine, FFT length {length}"
         )));
-        let mut test =
-            LucasLehmer::new(task.exponent, opened.engine, options, checkpoints, report)?;
-        let iterations = task.options.goal(task.exponent) - test.iteration();
+        let job = LucasLehmer::new(exponent, opened.engine, options, checkpoints, report)?;
+        let (first, began) = (job.iteration(), Instant::now());
         if let Some(warning) = opened.gpu.and_then(|gpu| gpu.weak_fp64_warning()) {
             report(Event::Warning(warning));
         }
         if let Some(reason) = opened.why_no_gpu {
-            let expected = roughly(opened.iteration_time.mul_f64(iterations as f64));
-            report(Event::Notice(format!(
-                "using the CPU because {reason}; expect this to take {expected}"
-            )));
+            let iterations = task.options.goal(exponent) - first;
+            start::explain_cpu(&reason, opened.iteration_time.mul_f64(iterations as f64), report);
         }
-        Ok(minim_job::run(&mut test, pace, stop, report)?)
-    }
 
-    fn result_line(&self, outcome: &Outcome) -> String {
-        let res64 = (outcome.status != Status::Prime).then_some(outcome.res64);
-        let mut result = LlResult::new(outcome.exponent, res64, outcome.shift, outcome.fft_length);
-        let counts = outcome.error_counts;
-        (result.roundoff_errors, result.jacobi_errors) = (counts.roundoff, counts.jacobi);
-        (result.zeroed_errors, result.invalid_errors) = (counts.zeroed, counts.invalid);
-        let mut author = Author::default();
-        (author.user, author.computer) =
-            (self.settings.user.clone(), self.settings.computer.clone());
-        result.to_line(&author, SystemTime::now())
+        let publish = |test: &LucasLehmer| match files.and_then(|files| files.progress.as_ref()) {
+            Some(progress) if test.iteration() > first => {
+                let scale = test.iteration() as f64 / (test.iteration() - first) as f64;
+                progress.write(test.iteration(), began.elapsed().mul_f64(scale))
+            }
+            _ => Ok(()),
+        };
+        Ok(minim_job::run(&mut Published { job, publish }, pace, stop, report)?)
     }
 }
 
-/// `duration` in its largest unit that leaves two or more.
-fn roughly(duration: Duration) -> String {
-    let units = [
-        ("years", 31_557_600.0),
-        ("days", 86_400.0),
-        ("hours", 3600.0),
-        ("minutes", 60.0),
-        ("seconds", 1.0),
-    ];
-    let mut counts =
-        units.into_iter().map(|(unit, seconds)| (unit, duration.as_secs_f64() / seconds));
-    counts
-        .find(|&(_, count)| count >= 2.0)
-        .map_or("a moment".into(), |(unit, count)| format!("about {count:.0} {unit}"))
+fn result(outcome: &Outcome) -> LlResult {
+    let res64 = (outcome.status != Status::Prime).then_some(outcome.res64);
+    let mut result = LlResult::new(outcome.exponent, res64, outcome.shift, outcome.fft_length);
+    let counts = outcome.error_counts;
+    (result.roundoff_errors, result.jacobi_errors) = (counts.roundoff, counts.jacobi);
+    (result.zeroed_errors, result.invalid_errors) = (counts.zeroed, counts.invalid);
+    result
 }

@@ -1,12 +1,14 @@
-//! `minim.toml`, whose keys are the names of flags.
+//! `minim.toml`, whose keys are the names of flags, and what `mfaktc.ini` says of the same things.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::Duration;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use minim_factoring::{SieveChoice, StopAfterFactor, TesterChoice};
+use minim_gimps::mfaktc::Ini;
+use minim_gimps::read_text;
 use minim_gpu::DeviceChoice;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
@@ -37,6 +39,24 @@ pub struct Settings {
     /// The time between Jacobi checks.
     #[serde(deserialize_with = "parsed")]
     pub check_every: Option<humantime::Duration>,
+    /// Where factoring sieves.
+    #[serde(deserialize_with = "parsed")]
+    pub sieve: Option<SieveChoice>,
+    /// How a GPU tests candidates.
+    #[serde(deserialize_with = "parsed")]
+    pub tester: Option<TesterChoice>,
+    /// How many CPU threads factoring uses.
+    pub threads: Option<NonZeroUsize>,
+    /// When a factor ends the work on its number.
+    #[serde(deserialize_with = "parsed")]
+    pub stop_after_factor: Option<StopAfterFactor>,
+    /// Whether ranges are cut into stages. The default is that they are.
+    pub stages: Option<bool>,
+    /// Whether add files are merged into work files. The default is that they are.
+    pub add_file: Option<bool>,
+    /// mfaktc's time between saves, which stands in for `save_every` in factoring alone.
+    #[serde(skip)]
+    pub(crate) checkpoint_delay: Option<Duration>,
 }
 
 impl Settings {
@@ -44,30 +64,32 @@ impl Settings {
     pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
         let path = folder.join("minim.toml");
         let problem = |problem: String| Error::Settings { path: path.clone(), problem };
-        let file = match File::open(&path) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                return Ok(Self::default());
-            }
-            opened => opened.map_err(minim_store::Error::io("read", &path))?,
-        };
-        let mut text = String::new();
-        let decoder =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        decoder
-            .take(MOST_BYTES + 1)
-            .read_to_string(&mut text)
-            .map_err(|error| problem(error.to_string()))?;
-        if text.len() as u64 > MOST_BYTES {
-            return Err(problem(format!(
-                "it is larger than the limit of {} KiB",
-                MOST_BYTES >> 10
-            )));
-        }
+        let bytes = read_text(&path, MOST_BYTES)?.unwrap_or_default();
+        let text = String::from_utf8(bytes).map_err(|error| problem(error.to_string()))?;
         let settings: Self = toml::from_str(&text)
             .map_err(|error| problem(error.to_string().trim_end().to_owned()))?;
         Ok(Self { results: settings.results.map(|results| folder.join(results)), ..settings })
+    }
+
+    /// The settings in an `mfaktc.ini`.
+    pub(crate) fn from_mfaktc(ini: Ini) -> Self {
+        Self {
+            user: ini.user,
+            computer: ini.computer,
+            // Sieving on the GPU is how that file is shipped, so only the opposite is a choice.
+            sieve: (ini.sieve_on_gpu == Some(false)).then_some(SieveChoice::Cpu),
+            stop_after_factor: ini.stop_after_factor.map(|when| match when {
+                0 => StopAfterFactor::Never,
+                1 => StopAfterFactor::Stage,
+                _ => StopAfterFactor::Class,
+            }),
+            stages: ini.stages,
+            add_file: ini.add_file,
+            checkpoint_delay: ini
+                .checkpoint_delay
+                .map(|seconds| Duration::from_secs(seconds.into())),
+            ..Self::default()
+        }
     }
 
     /// These settings, with `fallback`'s wherever they have none.
@@ -80,6 +102,13 @@ impl Settings {
             results: self.results.or(fallback.results),
             save_every: self.save_every.or(fallback.save_every),
             check_every: self.check_every.or(fallback.check_every),
+            sieve: self.sieve.or(fallback.sieve),
+            tester: self.tester.or(fallback.tester),
+            threads: self.threads.or(fallback.threads),
+            stop_after_factor: self.stop_after_factor.or(fallback.stop_after_factor),
+            stages: self.stages.or(fallback.stages),
+            add_file: self.add_file.or(fallback.add_file),
+            checkpoint_delay: self.checkpoint_delay.or(fallback.checkpoint_delay),
         }
     }
 }
@@ -120,7 +149,7 @@ mod tests {
         let expected = Settings {
             user: Some("Zoë".into()),
             device: Some(DeviceChoice::Index(1)),
-            save_every: Some(std::time::Duration::from_secs(90).into()),
+            save_every: Some(Duration::from_secs(90).into()),
             ..Settings::default()
         };
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));

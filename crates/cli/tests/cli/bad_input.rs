@@ -17,7 +17,7 @@ fn bad_requests_are_status_2_and_leave_saved_work_whole() {
         ("1000000007", "past the limit of 1000000000"),
         ("4300000019", "past the limit of 1000000000"),
         ("99999999999999999999999", "past the limit"),
-        ("", "<P>"),
+        ("", "worktodo.example"),
         ("9973 --fresh --fft 256", "too short for M9973"),
         ("9973 --fft 4M", "too long for M9973"),
         ("9973 --fft 528", "no FFT length of 528"),

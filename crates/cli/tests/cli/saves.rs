@@ -182,7 +182,7 @@ fn an_exponent_has_one_owner_at_a_time() {
     let folder = Folder::new();
     let mut owner = folder.start("1257787 --polite --save-every 0s");
     wait_until(|| folder.saved_iteration(1_257_787) > 0);
-    folder.ll("1257787 --fresh").assert_refused(3, "another process is testing M1257787");
+    folder.ll("1257787 --fresh").assert_refused(3, "another process is working on M1257787");
     assert_eq!(folder.ll("127").outcome()["status"], "prime");
     owner.kill().unwrap();
     finish(owner);

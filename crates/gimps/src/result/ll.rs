@@ -1,21 +1,11 @@
-//! Result lines: one JSON object each, always under minim's own name.
+//! The result of a Lucas-Lehmer test.
 
 use std::time::SystemTime;
 
 use minim_mersenne::{Exponent, Res64};
 use serde::Serialize;
 
-/// Who gets the credit. AutoPrimeNet fills in what is missing.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Author {
-    /// The PrimeNet account.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub user: Option<String>,
-    /// The machine's name within it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub computer: Option<String>,
-}
+use super::{Author, Origin};
 
 /// A finished Lucas-Lehmer test.
 #[derive(Clone, Debug)]
@@ -51,11 +41,8 @@ struct LlLine<'a> {
     fft_length: u32,
     error_code: String,
     errors: serde_json::Value,
-    program: serde_json::Value,
-    timestamp: String,
     #[serde(flatten)]
-    author: &'a Author,
-    os: serde_json::Value,
+    origin: Origin<'a>,
 }
 
 impl LlResult {
@@ -75,7 +62,6 @@ impl LlResult {
 
     /// The line for a results file, without its line ending.
     pub fn to_line(&self, author: &Author, finished: SystemTime) -> String {
-        let timestamp = jiff::Timestamp::try_from(finished).unwrap_or_default();
         let line = LlLine {
             exponent: self.exponent,
             worktype: "LL",
@@ -85,10 +71,7 @@ impl LlResult {
             fft_length: self.fft_length,
             error_code: format!("{:08X}", self.error_code()),
             errors: serde_json::json!({ "Roundoff": self.roundoff_errors, "Jacobi": self.jacobi_errors }),
-            program: serde_json::json!({ "name": "minim", "version": env!("CARGO_PKG_VERSION") }),
-            timestamp: timestamp.strftime("%Y-%m-%d %H:%M:%S").to_string(),
-            author,
-            os: serde_json::json!({ "os": operating_system(), "architecture": std::env::consts::ARCH }),
+            origin: Origin::new("", author, finished),
         };
         serde_json::to_string(&line).expect("a result is plain data")
     }
@@ -99,13 +82,6 @@ impl LlResult {
             | self.roundoff_errors.min(63) << 8
             | self.zeroed_errors.min(1) << 14
             | self.invalid_errors.min(15) << 16
-    }
-}
-
-fn operating_system() -> &'static str {
-    match std::env::consts::OS {
-        "linux" => "Linux",
-        other => other,
     }
 }
 
@@ -154,7 +130,7 @@ mod tests {
     #[test]
     fn a_users_text_stays_text() {
         let name = "Zoë\", \"status\":\"P\"\n";
-        let line = parsed(&m9973(), &Author { user: Some(name.into()), computer: None });
+        let line = parsed(&m9973(), &Author { user: Some(name.into()), ..Author::default() });
         assert_eq!((&line["user"], &line["status"]), (&json!(name), &json!("C")));
     }
 }

@@ -1,0 +1,109 @@
+//! `minim tf`.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use clap::Args;
+use minim_factoring::{
+    Fault, KRange, MAX_BITS, Outcome, SieveChoice, StopAfterFactor, TesterChoice,
+};
+use minim_mersenne::{Exponent, ExponentError};
+use minim_workdir::{Task, TfTask};
+
+use crate::Common;
+use crate::console::Console;
+use crate::failure::{Failure, Status};
+use crate::jobs::{self, JobFlags};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// A prime up to 10^10, or a work file whose Factor= lines to run [default: worktodo.txt]
+    #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
+    subject: Option<String>,
+    /// Try the candidates above 2^LO
+    #[arg(value_name = "LO", value_parser = parse_bits, allow_negative_numbers = true, requires = "bithi")]
+    bitlo: Option<u32>,
+    /// ... and below 2^HI, which is at most 2^96
+    #[arg(value_name = "HI", value_parser = parse_bits, allow_negative_numbers = true)]
+    bithi: Option<u32>,
+    /// Where to sieve: cpu, gpu or auto [default: auto, the faster]
+    #[arg(long, value_name = "WHERE")]
+    sieve: Option<SieveChoice>,
+    /// How a GPU tests candidates: fp64, integer or auto [default: auto, the faster]
+    #[arg(long, value_name = "NAME")]
+    tester: Option<TesterChoice>,
+    /// How many CPU threads to use [default: all]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// never, stage or class [default: never for P LO HI, stage for a work file]
+    #[arg(long, value_name = "WHEN")]
+    stop_after_factor: Option<StopAfterFactor>,
+    /// Give each slow bit level of a work line its own result [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    stages: Option<bool>,
+    #[command(flatten)]
+    job: JobFlags,
+    /// Try only the candidates 2kP + 1 with A <= k < B, leaving the work folder alone
+    #[arg(long, value_name = "A..B")]
+    k_range: Option<KRange>,
+    /// Rehearse the checks with flip@N, which spoils the Nth class, leaving the work folder alone
+    #[arg(long, value_name = "KIND@N")]
+    inject_fault: Option<Fault>,
+}
+
+fn parse_bits(text: &str) -> Result<u32, String> {
+    text.parse().map_err(|_| format!("a bit level is a whole number from 0 to {MAX_BITS}"))
+}
+
+pub(crate) fn run(
+    arguments: Arguments,
+    common: &Common,
+    console: &mut Console,
+) -> Result<(), Failure> {
+    let mut task = TfTask::default();
+    task.k_range = arguments.k_range;
+    task.fault = arguments.inject_fault;
+    task.fresh = arguments.job.fresh;
+
+    let mut flags = arguments.job.settings(common);
+    flags.sieve = arguments.sieve;
+    flags.tester = arguments.tester;
+    flags.threads = arguments.threads;
+    flags.stop_after_factor = arguments.stop_after_factor;
+    flags.stages = arguments.stages;
+
+    let subject = arguments.subject.as_deref();
+    let exponent = Exponent::parse(subject.unwrap_or_default(), Exponent::LIMIT);
+    let Some((bitlo, bithi)) = arguments.bitlo.zip(arguments.bithi) else {
+        let is_number = !matches!(exponent, Err(ExponentError::NotANumber { .. }));
+        if let Some(p) = subject.filter(|text| is_number && !Path::new(text).is_file()) {
+            let advice = format!("an exponent needs its bit levels, as in: minim tf {p} 60 64");
+            return Err(Failure::new(Status::BadInput, advice));
+        }
+        return jobs::work_through(subject, Task::Tf(task), flags, common, console);
+    };
+
+    let exponent = exponent.map_err(|error| Failure::new(Status::BadInput, error))?;
+    let (folder, stop) = jobs::begin(&common.dir, flags, console)?;
+    let outcome = folder
+        .run_tf(exponent, bitlo..bithi, &mut task, &stop, &mut |event| console.show(event))?;
+    console.print(describe(&outcome))?;
+    console.print_json(&outcome)
+}
+
+pub(crate) fn describe(outcome: &Outcome) -> String {
+    let Outcome { exponent, bitlo, bithi, ghz_days_per_day, .. } = outcome;
+    let factors: Vec<String> = outcome.factors.iter().map(ToString::to_string).collect();
+    let found = match &factors[..] {
+        [] => "no factor".to_owned(),
+        [factor] => format!("the factor {factor}"),
+        _ => format!("the factors {}", factors.join(", ")),
+    };
+    let range = format!("from 2^{bitlo} to 2^{bithi}");
+    let verdict = match (outcome.interrupted, outcome.complete) {
+        (true, _) => format!("stopped on the way {range}, with {found} so far"),
+        (_, false) => format!("has {found}, which ends the search {range}"),
+        _ => format!("has {found} {range}"),
+    };
+    format!("M{exponent} {verdict} ({ghz_days_per_day:.1} GHz-days per day)")
+}

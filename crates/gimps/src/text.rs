@@ -1,0 +1,46 @@
+//! Text files that people edit.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// A text file that exists, and cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum TextError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is larger than the limit of {} KiB", path.display(), most_bytes >> 10)]
+    TooLarge { path: PathBuf, most_bytes: u64 },
+}
+
+/// The text of the file at `path`, if there is one. A byte-order mark is dropped, marked UTF-16
+/// becomes UTF-8, and all other bytes stay as they are.
+pub fn read_text(path: &Path, most_bytes: u64) -> Result<Option<Vec<u8>>, TextError> {
+    let mut text = Vec::new();
+    let outcome = File::open(path).and_then(|file| {
+        let decoder =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        decoder.take(most_bytes + 1).read_to_end(&mut text)
+    });
+    match outcome {
+        Ok(length) if length as u64 <= most_bytes => Ok(Some(text)),
+        Ok(_) => Err(TextError::TooLarge { path: path.to_owned(), most_bytes }),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(cause) => Err(TextError::Unreadable { path: path.to_owned(), cause }),
+    }
+}
+
+/// Each line of `text`, with its ending: LF, CRLF, CR, or for the last line none.
+pub(crate) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let length = memchr::memchr2(b'\n', b'\r', text)
+            .map_or(text.len(), |end| end + 1 + usize::from(text[end..].starts_with(b"\r\n")));
+        text.split_off(..length).filter(|line| !line.is_empty())
+    })
+}

@@ -1,0 +1,222 @@
+//! One line of a work file, in the union of the dialects of AutoPrimeNet, mfaktc, CUDALucas, PRPLL
+//! and Prime95.
+
+use std::str::FromStr;
+
+use minim_mersenne::{Exponent, ExponentError};
+
+use super::Work;
+
+/// The limit on a line's length. Real ones stay under a tenth of it, even with known factors.
+const MOST_BYTES: usize = 8 << 10;
+
+const FACTOR: &str = "Factor=[ID,]p,from_bits,to_bits";
+const TEST: &str = "Test=[ID,]p[,bits,p-1_done]";
+const PRP: &str = "PRP=[ID,]1,2,p,-1[,bits,saved[,base,type]][,\"factors\"]";
+const CERT: &str = "Cert=[ID,]1,2,p,-1,squarings";
+
+/// A line, not yet parsed.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Line<'a> {
+    /// Its number, from 1.
+    pub number: usize,
+    /// Its text, with its ending.
+    pub bytes: &'a [u8],
+}
+
+/// What a sound line says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Entry {
+    /// Nothing: it is blank, a comment or a section's heading.
+    Remark,
+    /// Work on a Mersenne number.
+    Assignment {
+        /// The job.
+        work: Work,
+        /// PrimeNet's 32 hex digits, if the work is registered.
+        id: Option<String>,
+    },
+    /// The named kind of work, which only other programs do.
+    Foreign(&'static str),
+}
+
+/// What is wrong with a line.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum LineError {
+    #[error("it is longer than the limit of {MOST_BYTES} bytes")]
+    TooLong,
+    #[error("{start:?} is no kind of work: a line looks like {FACTOR} or {TEST}")]
+    UnknownKind { start: String },
+    #[error("its fields do not fit {form}")]
+    Fields { form: &'static str },
+    #[error("{text:?} is not {what}")]
+    Field { text: String, what: &'static str },
+    #[error(transparent)]
+    Exponent(#[from] ExponentError),
+}
+
+impl Line<'_> {
+    /// What the line says.
+    pub fn parse(&self) -> Result<Entry, LineError> {
+        if self.bytes.len() > MOST_BYTES {
+            return Err(LineError::TooLong);
+        }
+        let text = String::from_utf8_lossy(without_comment(self.bytes));
+        let text = text.trim_matches(is_padding);
+        // Prime95 takes any line for a comment unless it starts with a letter. One that starts with
+        // a digit or a quote is more likely work that was pasted badly.
+        if text.chars().next().is_none_or(|first| first.is_ascii_punctuation() && first != '"') {
+            return Ok(Entry::Remark);
+        }
+        let (keyword, rest) = without_bounds(text).split_once('=').unwrap_or_default();
+        let (rest, known_factors) = rest.split_once('"').unwrap_or((rest, ""));
+        let mut fields: Vec<&str> = rest.split(',').map(str::trim).collect();
+        while fields.pop_if(|field| field.is_empty()).is_some() {}
+
+        let kind = keyword.trim().to_ascii_lowercase();
+        let id = take_id(&mut fields, &kind);
+        let work = match kind.as_str() {
+            "factor" if known_factors.is_empty() => Some(factor(&fields)?),
+            "factor" => return Err(LineError::Fields { form: FACTOR }),
+            "test" | "doublecheck" => Some(lucas_lehmer(&fields)?),
+            "prp" | "prpdc" => prp(&fields, known_factors)?,
+            "cert" => cert(&fields)?,
+            "pfactor" | "pminus1" => return Ok(Entry::Foreign("P-1 factoring")),
+            "pplus1" => return Ok(Entry::Foreign("P+1 factoring")),
+            "ecm" | "ecm2" | "ecmstage2" => return Ok(Entry::Foreign("ECM factoring")),
+            "advancedtest" | "fermat" => return Ok(Entry::Foreign("another program's own test")),
+            _ => return Err(LineError::UnknownKind { start: text.chars().take(40).collect() }),
+        };
+        let other_number = Entry::Foreign("work on a number that is not 2^p - 1");
+        Ok(work.map_or(other_number, |work| Entry::Assignment { work, id }))
+    }
+
+    /// A sound `Factor=` line with its lower bit level, the last field but one, replaced.
+    pub(super) fn with_bitlo(&self, bitlo: u32) -> Option<Vec<u8>> {
+        let mut end = without_comment(self.bytes).iter().rposition(u8::is_ascii_digit)?;
+        end = self.bytes[..end].iter().rposition(|&byte| byte == b',')?;
+        end = self.bytes[..end].iter().rposition(u8::is_ascii_digit)? + 1;
+        let start = self.bytes[..end].iter().rposition(|byte| !byte.is_ascii_digit())? + 1;
+        Some([&self.bytes[..start], bitlo.to_string().as_bytes(), &self.bytes[end..]].concat())
+    }
+}
+
+/// Joining files leaves byte-order marks within them, and DOS ends one with a control-Z.
+fn is_padding(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{1a}')
+}
+
+fn without_comment(line: &[u8]) -> &[u8] {
+    let starts_comment =
+        |&at: &usize| matches!(line[at..], [b'#', ..] | [b'/', b'/', ..] | [b'\\', b'\\', ..]);
+    &line[..(0..line.len()).find(starts_comment).unwrap_or(line.len())]
+}
+
+/// Drops gpuowl's prefix of P-1 bounds, as in `B1=500000,B2=9000000;`.
+fn without_bounds(text: &str) -> &str {
+    let has_bounds = matches!(text.as_bytes(), [b'B' | b'b', b'1' | b'2', b'=', ..]);
+    text.split_once(';').filter(|_| has_bounds).map_or(text, |(_, rest)| rest)
+}
+
+/// Removes the ID field if there is one, and Prime95's FFT length after it. Returns a real ID.
+fn take_id(fields: &mut Vec<&str>, kind: &str) -> Option<String> {
+    fields.retain(|field| !field.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("fft")));
+    let is_id = |field: &str| field.len() == 32 && field.bytes().all(|b| b.is_ascii_hexdigit());
+    let is_number =
+        |field: &str| field.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'M' | b'm'));
+    let position = match kind {
+        // mfaktc takes any text for an ID, but a number there is more likely part of an exponent.
+        "factor" if fields.len() == 4 && !is_number(fields[0]) => Some(0),
+        // CUDALucas takes the fields in any order.
+        _ => fields.iter().position(|field| is_id(field)),
+    };
+    let unregistered = |first: &&str| ["", "0", "n/a"].contains(&&*first.to_ascii_lowercase());
+    let field =
+        fields.remove(position.or(fields.first().copied().filter(unregistered).map(|_| 0))?);
+    (is_id(field) && field.contains(|digit| digit != '0')).then(|| field.to_ascii_uppercase())
+}
+
+fn number<T: FromStr>(text: &str, what: &'static str) -> Result<T, LineError> {
+    text.parse().map_err(|_| LineError::Field { text: text.chars().take(40).collect(), what })
+}
+
+fn exponent(text: &str) -> Result<Exponent, LineError> {
+    Exponent::parse(text, Exponent::LIMIT).map_err(|error| match error {
+        // That message offers commas between thousands, which here would part the fields.
+        ExponentError::NotANumber { text } => LineError::Field { text, what: "an exponent" },
+        error => error.into(),
+    })
+}
+
+fn factor(fields: &[&str]) -> Result<Work, LineError> {
+    let [p, bitlo, bithi] = fields else { return Err(LineError::Fields { form: FACTOR }) };
+    let bits = |text| number(text, "a count of bits");
+    Ok(Work::Tf { exponent: exponent(p)?, bitlo: bits(bitlo)?, bithi: bits(bithi)? })
+}
+
+/// The exponent comes first, unless a later field is too large to be anything else.
+fn lucas_lehmer(fields: &[&str]) -> Result<Work, LineError> {
+    let is_fft_length = |field: &str| {
+        field.strip_suffix(['K', 'k', 'M', 'm']).is_some_and(|size| size.parse::<u32>().is_ok())
+    };
+    let mut fields: Vec<&str> = fields.iter().copied().filter(|f| !is_fft_length(f)).collect();
+    let is_large = |field: &&str| field.parse::<u64>().is_ok_and(|value| value >= 7500);
+    if let Some(large) = fields.iter().position(is_large) {
+        fields[..=large].rotate_right(1);
+    }
+    let (p, bits, done) = match fields[..] {
+        [p] => (p, "0", "0"),
+        [p, bits] => (p, bits, "0"),
+        [p, bits, done] => (p, bits, done),
+        _ => return Err(LineError::Fields { form: TEST }),
+    };
+    let exponent = exponent(p)?;
+    // Commas between thousands must not turn 23,209 into a test of 23.
+    let small = |text| number::<f64>(text, "a count of bits").map(|value| value < 100.0);
+    if !small(bits)?
+        || !small(done)?
+        || [bits, done].iter().any(|f| f.len() == 3 && !f.contains('.'))
+    {
+        return Err(LineError::Fields { form: TEST });
+    }
+    Ok(Work::Ll { exponent })
+}
+
+/// The n of k·b^n + c as it is written, if that number is 2^n − 1.
+fn power_of_two([k, b, n, c]: [&str; 4]) -> Result<Option<&str>, LineError> {
+    let whole = |text| number::<i128>(text, "a whole number");
+    let (k, b, _, c) = (whole(k)?, whole(b)?, whole(n)?, whole(c)?);
+    Ok(((k, b, c) == (1, 2, -1)).then_some(n))
+}
+
+fn prp(fields: &[&str], known_factors: &str) -> Result<Option<Work>, LineError> {
+    let (n, rest) = match fields.split_first_chunk() {
+        Some((form, rest)) if rest.len() <= 4 => (power_of_two(*form)?, rest),
+        // gpuowl's short form.
+        None if fields.len() == 1 => (Some(fields[0]), &[][..]),
+        _ => return Err(LineError::Fields { form: PRP }),
+    };
+    rest.iter().try_for_each(|field| number::<f64>(field, "a number").map(drop))?;
+    let is_list = |list: &str| list.chars().all(|c| matches!(c, '0'..='9' | ',' | ' '));
+    if !known_factors.is_empty() && !known_factors.strip_suffix('"').is_some_and(is_list) {
+        return Err(LineError::Fields { form: PRP });
+    }
+    match n.map(exponent).transpose() {
+        // Prime95 tests what is left of 2^n − 1 for a composite n too.
+        Err(LineError::Exponent(ExponentError::Composite { .. })) if !known_factors.is_empty() => {
+            Ok(None)
+        }
+        exponent => Ok(exponent?.map(|exponent| Work::Prp { exponent })),
+    }
+}
+
+fn cert(fields: &[&str]) -> Result<Option<Work>, LineError> {
+    let &[k, b, n, c, squarings] = fields else { return Err(LineError::Fields { form: CERT }) };
+    let squarings = number(squarings, "a count of squarings")?;
+    let exponent = power_of_two([k, b, n, c])?.map(exponent).transpose()?;
+    Ok(exponent.map(|exponent| Work::Cert { exponent, squarings }))
+}

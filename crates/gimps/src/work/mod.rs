@@ -1,0 +1,149 @@
+//! Work files. An edit changes the lines of one job, and keeps all others byte for byte.
+
+mod line;
+
+use std::path::Path;
+
+use memchr::memmem::Finder;
+use minim_mersenne::Exponent;
+use serde::{Deserialize, Serialize};
+
+use crate::text::{self, TextError, read_text};
+pub use line::{Entry, Line, LineError};
+
+/// A job, as it is known whoever rewrites its line: by its fields, without its assignment ID.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant documents its fields")]
+pub enum Work {
+    /// Trial factoring from 2^`bitlo` to 2^`bithi`.
+    Tf { exponent: Exponent, bitlo: u32, bithi: u32 },
+    /// A Lucas-Lehmer test, first or repeated.
+    Ll { exponent: Exponent },
+    /// A probable-prime test, first or repeated.
+    Prp { exponent: Exponent },
+    /// The certification of a proof.
+    Cert { exponent: Exponent, squarings: u64 },
+}
+
+impl Work {
+    /// The p of 2^p − 1.
+    pub fn exponent(self) -> Exponent {
+        let (Self::Tf { exponent, .. }
+        | Self::Ll { exponent }
+        | Self::Prp { exponent }
+        | Self::Cert { exponent, .. }) = self;
+        exponent
+    }
+}
+
+/// The text of a work file. Lines are parsed only when asked, so an edit of a long file is quick.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct WorkFile(Vec<u8>);
+
+impl WorkFile {
+    /// The limit on a file's size: some 250,000 lines with assignment IDs.
+    pub const MOST_BYTES: u64 = 16 << 20;
+
+    /// The file at `path`, if there is one.
+    pub fn read(path: &Path) -> Result<Option<Self>, TextError> {
+        Ok(read_text(path, Self::MOST_BYTES)?.map(Self))
+    }
+
+    /// What to write back.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// Every line, in order.
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        text::lines(&self.0).zip(1..).map(|(bytes, number)| Line { number, bytes })
+    }
+
+    /// The assignment ID of the first line for `work` that has one.
+    pub fn assignment_id(&self, work: Work) -> Option<String> {
+        self.copies(work).find_map(|(_, id)| id)
+    }
+
+    /// Removes every line for `work`; or, if it goes on from `next_bitlo`, writes that in each.
+    /// Returns whether there was one.
+    pub fn settle(&mut self, work: Work, next_bitlo: Option<u32>) -> bool {
+        let replacement = |(line, _): (Line, _)| {
+            let start = line.bytes.as_ptr().addr() - self.0.as_ptr().addr();
+            let rest = next_bitlo.and_then(|bitlo| line.with_bitlo(bitlo));
+            (start..start + line.bytes.len(), rest.unwrap_or_default())
+        };
+        let edits: Vec<_> = self.copies(work).map(replacement).collect();
+        for (range, rest) in edits.iter().rev() {
+            self.0.splice(range.clone(), rest.iter().copied());
+        }
+        !edits.is_empty()
+    }
+
+    /// Appends the lines of an add file, unless they end this file already, as after a crash.
+    pub fn append(&mut self, added: &Self) {
+        let present = self.0.strip_suffix(added.as_bytes());
+        let is_ended = |text: &[u8]| matches!(text.last(), None | Some(b'\n' | b'\r'));
+        if added.0.is_empty() || present.is_some_and(is_ended) {
+            return;
+        }
+        if !is_ended(&self.0) {
+            let ending: &[u8] = if self.0.contains(&b'\r') { b"\r\n" } else { b"\n" };
+            self.0.extend(ending);
+        }
+        self.0.extend(&added.0);
+    }
+
+    /// The lines for `work`, each with its assignment ID. Only lines that spell its exponent are parsed.
+    fn copies(&self, work: Work) -> impl Iterator<Item = (Line<'_>, Option<String>)> {
+        let digits = Finder::new(&work.exponent().to_string()).into_owned();
+        let candidates = self.lines().filter(move |line| digits.find(line.bytes).is_some());
+        candidates.filter_map(move |line| match line.parse() {
+            Ok(Entry::Assignment { work: assigned, id }) if assigned == work => Some((line, id)),
+            _ => None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ID: &str = "0123456789ABCDEF0123456789ABCDEF";
+
+    fn m67() -> Work {
+        Work::Tf { exponent: Exponent::new(67).unwrap(), bitlo: 9, bithi: 40 }
+    }
+
+    #[test]
+    fn an_edit_touches_every_copy_of_a_job_and_nothing_else() {
+        let mut text = b"# caf\xe9\r\nFactor=67,9,40\r\nFactor=67,9,41\n".to_vec();
+        text.extend(format!("Test=67\r factor = {ID}, M67 , 9 ,40 // 9,40").bytes());
+        let mut file = WorkFile(text);
+        assert_eq!(file.assignment_id(m67()).as_deref(), Some(ID));
+
+        let mut raised = file.clone();
+        assert!(raised.settle(m67(), Some(30)));
+        let mut expected = b"# caf\xe9\r\nFactor=67,30,40\r\nFactor=67,9,41\n".to_vec();
+        expected.extend(format!("Test=67\r factor = {ID}, M67 , 30 ,40 // 9,40").bytes());
+        assert_eq!(raised.0, expected);
+
+        assert!(file.settle(m67(), None) && !file.settle(m67(), None));
+        assert_eq!(file.0, b"# caf\xe9\r\nFactor=67,9,41\nTest=67\r");
+    }
+
+    #[test]
+    fn added_lines_start_on_a_line_of_their_own_and_arrive_once() {
+        for (before, after) in [
+            ("", "Test=7\n"),
+            ("#\r\n#", "#\r\n#\r\nTest=7\n"),
+            ("#\nTest=7\n", "#\nTest=7\n"),
+            ("#Test=7\n", "#Test=7\nTest=7\n"),
+        ] {
+            let mut file = WorkFile(before.into());
+            file.append(&WorkFile("Test=7\n".into()));
+            assert_eq!(file.0, after.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! Working through a work file, which people and programs may be editing meanwhile.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use minim_gimps::{Entry, Line, Work, WorkFile};
+use minim_job::{Event, Report, Stop};
+use serde::Serialize;
+
+use crate::claim::{Assignment, Claim};
+use crate::shared_files::Worktodo;
+use crate::task::{Left, Turn};
+use crate::{Error, Outcome, Task, WorkDir, autoprimenet};
+
+/// The counts that end a run through a work file. Serialised, they are what `--json` prints.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// The jobs that this run finished.
+    pub finished: usize,
+    /// The wrong lines, which are still in the file.
+    pub rejected: usize,
+    /// The jobs of this run's kind that are still in the file.
+    pub remaining: usize,
+}
+
+/// The jobs of one kind in a work file. Each time, it takes the first that nobody holds.
+pub struct Queue<'a> {
+    folder: &'a WorkDir,
+    name: String,
+    file: Worktodo,
+    task: Task,
+    /// Jobs whose finishing a crash cut short.
+    journalled: Vec<Work>,
+    /// The text of lines known to hold no job of ours, which spares parsing them for every job.
+    passed_over: HashSet<Vec<u8>>,
+    /// Jobs that have had their turn, and stay in the file.
+    tried: HashSet<Work>,
+    /// Jobs that another run was seen to hold.
+    held: HashSet<Work>,
+    finished: usize,
+}
+
+/// What a line is to a task.
+enum Verdict {
+    Ours(Work),
+    Remark,
+    Others(&'static str),
+    Wrong(String),
+}
+
+impl WorkDir {
+    /// The lines that `task` takes from the work file `name` in this folder. Wrong ones are named now.
+    pub fn queue(&self, name: &str, task: Task, report: Report) -> Result<Queue<'_>, Error> {
+        let file = Worktodo(self.path.join(name));
+        if !file.0.is_file() && file.add_files().next().is_none() {
+            return Err(Error::NoWorkFile { path: file.0 });
+        }
+        let mut journalled = self.journalled(name);
+        journalled.retain(|&work| !task.is_rehearsal() && task.takes(work) == Ok(true));
+        let text = file.text()?;
+        let mut queue = Queue {
+            folder: self,
+            name: name.to_owned(),
+            file,
+            task,
+            journalled,
+            passed_over: HashSet::new(),
+            tried: HashSet::new(),
+            held: HashSet::new(),
+            finished: 0,
+        };
+        if !queue.task.is_rehearsal() {
+            autoprimenet::warn_if_present(&self.path, report);
+        }
+        queue.introduce(&text, report);
+        Ok(queue)
+    }
+}
+
+impl<'a> Queue<'a> {
+    /// Runs the next job, through all its stages. Returns `None` if there is none, or after a stop.
+    pub fn run_next(&mut self, stop: &Stop, report: Report) -> Result<Option<Outcome>, Error> {
+        let (mut so_far, mut next_stage) = (None, None);
+        while let Some((work, Turn { outcome, left })) = self.take_turn(next_stage, stop, report)? {
+            let outcome = match (so_far.take(), outcome) {
+                (Some(earlier), Outcome::Tf(stage)) => {
+                    Outcome::Tf(minim_factoring::Outcome::followed_by(earlier, stage))
+                }
+                (_, outcome) => outcome,
+            };
+            match (left, work, outcome) {
+                (
+                    Left::StagesFrom(bitlo),
+                    Work::Tf { exponent, bithi, .. },
+                    Outcome::Tf(stages),
+                ) => {
+                    (so_far, next_stage) =
+                        (Some(stages), Some(Work::Tf { exponent, bitlo, bithi }));
+                }
+                (.., outcome) => {
+                    self.finished += usize::from(left == Left::Nothing);
+                    if left == Left::Unfinished || self.task.is_rehearsal() {
+                        self.tried.insert(work);
+                    }
+                    return Ok(Some(over_whole_range(outcome, work)));
+                }
+            }
+        }
+        let stopped = so_far.zip(next_stage).map(|(mut stages, work)| {
+            stages.interrupted = true;
+            over_whole_range(Outcome::Tf(stages), work)
+        });
+        Ok(stopped)
+    }
+
+    /// The counts as the file stands now. Wrong lines that have not been named yet are named.
+    pub fn tally(&mut self, report: Report) -> Result<Tally, Error> {
+        let (mut tally, mut jobs) =
+            (Tally { finished: self.finished, ..Tally::default() }, HashSet::new());
+        for line in self.file.text()?.lines() {
+            match self.judge(line) {
+                Verdict::Ours(work) => drop(jobs.insert(work)),
+                Verdict::Wrong(cause) => {
+                    tally.rejected += 1;
+                    if !self.passed_over.contains(line.bytes.trim_ascii_end()) {
+                        self.name_wrong_line(line, &cause, report);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(Tally { remaining: jobs.len(), ..tally })
+    }
+
+    /// The work file.
+    pub fn path(&self) -> &Path {
+        &self.file.0
+    }
+
+    fn judge(&self, line: Line) -> Verdict {
+        match line.parse() {
+            Ok(Entry::Assignment { work, .. }) => match self.task.takes(work) {
+                Ok(true) => Verdict::Ours(work),
+                Ok(false) => Verdict::Others(match work {
+                    Work::Tf { .. } => "trial factoring, for `minim tf`",
+                    Work::Ll { .. } => "a Lucas-Lehmer test, for `ll-test`",
+                    Work::Prp { .. } => "a PRP test",
+                    _ => "the certification of a proof",
+                }),
+                Err(cause) => Verdict::Wrong(cause),
+            },
+            Ok(Entry::Foreign(kind)) => Verdict::Others(kind),
+            Ok(_) => Verdict::Remark,
+            Err(error) => Verdict::Wrong(error.to_string()),
+        }
+    }
+
+    fn name_wrong_line(&self, line: Line, cause: &str, report: Report) {
+        report(Event::Warning(format!("{}, line {}: {cause}", self.file.0.display(), line.number)));
+    }
+
+    /// Says what the file holds. If that is nothing to run, it gives the reason for each line.
+    fn introduce(&mut self, text: &WorkFile, report: Report) {
+        let (mut jobs, mut others) = (HashSet::new(), Vec::new());
+        for line in text.lines() {
+            match self.judge(line) {
+                Verdict::Ours(work) => {
+                    jobs.insert(work);
+                    continue;
+                }
+                Verdict::Others(kind) => others.push((line.number, kind)),
+                Verdict::Wrong(cause) => self.name_wrong_line(line, &cause, report),
+                Verdict::Remark => {}
+            }
+            self.passed_over.insert(line.bytes.trim_ascii_end().to_vec());
+        }
+        let path = self.file.0.display();
+        let (job_count, other_count) = (jobs.len(), others.len());
+        report(Event::Notice(format!(
+            "read {path}: {job_count} to run, {other_count} of other kinds passed over"
+        )));
+        for (number, kind) in others.into_iter().filter(|_| jobs.is_empty()) {
+            report(Event::Notice(format!("{path}, line {number} is {kind}")));
+        }
+    }
+
+    /// Works on the job `wanted`, or else on the next one, until a stage ends or a stop is requested.
+    fn take_turn(
+        &mut self,
+        wanted: Option<Work>,
+        stop: &Stop,
+        report: Report,
+    ) -> Result<Option<(Work, Turn)>, Error> {
+        if self.task.is_rehearsal() {
+            return self.rehearse(stop, report);
+        }
+        while let Some(work) = self.journalled.pop_if(|_| wanted.is_none()) {
+            let replayed = match self.folder.claim(work, None) {
+                Err(Error::Taken { .. }) => None,
+                claim => claim?.replay(stop, report)?,
+            };
+            if let Some(turn) = replayed {
+                return Ok(Some((work, turn)));
+            }
+        }
+        while let Some((work, claim)) = self.claim_next(wanted, stop, report)? {
+            match claim.replay(stop, report)? {
+                Some(turn) if turn.outcome.work() == work => return Ok(Some((work, turn))),
+                // The line may have changed, so it is read again.
+                Some(_) => continue,
+                None => claim.check_results()?,
+            }
+            let turn = match (&mut self.task, work) {
+                (Task::Tf(task), Work::Tf { exponent, bitlo, bithi }) => {
+                    self.folder.factor_stage(exponent, bitlo..bithi, task, &claim, stop, report)?
+                }
+                (Task::Ll(task), _) => {
+                    let outcome = self.folder.test(work.exponent(), task, &claim, stop, report)?;
+                    Turn::of_test(outcome)
+                }
+                _ => continue,
+            };
+            return Ok(Some((work, turn)));
+        }
+        Ok(None)
+    }
+
+    /// Runs the next job as if it had been given alone, which leaves the folder as it is.
+    fn rehearse(&mut self, stop: &Stop, report: Report) -> Result<Option<(Work, Turn)>, Error> {
+        let text = self.file.text()?;
+        let next = text.lines().find_map(|line| self.untried_job(line, report));
+        let Some(work) = next.filter(|_| !stop.is_requested()) else { return Ok(None) };
+        let turn = match (&mut self.task, work) {
+            (Task::Tf(task), Work::Tf { exponent, bitlo, bithi }) => {
+                let outcome = self.folder.run_tf(exponent, bitlo..bithi, task, stop, report)?;
+                let left = if outcome.interrupted { Left::Unfinished } else { Left::Nothing };
+                Turn { outcome: Outcome::Tf(outcome), left }
+            }
+            (Task::Ll(task), _) => {
+                Turn::of_test(self.folder.run_ll(work.exponent(), task, stop, report)?)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some((work, turn)))
+    }
+
+    /// Claims a job while the work file is locked, so that its line cannot have been finished
+    /// between being read and being claimed.
+    fn claim_next(
+        &mut self,
+        wanted: Option<Work>,
+        stop: &Stop,
+        report: Report,
+    ) -> Result<Option<(Work, Claim<'a>)>, Error> {
+        let lock = self.file.lock(stop, report);
+        if stop.is_requested() {
+            return Ok(None);
+        }
+        let lock = lock?;
+        if self.folder.settings.add_file.unwrap_or(true) {
+            self.file.merge(&lock, report)?;
+        }
+        let text = self.file.text()?;
+        for line in text.lines() {
+            let job = self.untried_job(line, report);
+            let Some(work) = job.filter(|&work| wanted.is_none_or(|wanted| wanted == work)) else {
+                continue;
+            };
+            let assignment =
+                Assignment { file: self.name.clone(), work, id: text.assignment_id(work) };
+            match self.folder.claim(work, Some(assignment)) {
+                Err(taken @ Error::Taken { .. }) if self.held.insert(work) => {
+                    report(Event::Notice(format!("passing over line {}: {taken}", line.number)));
+                }
+                Err(Error::Taken { .. }) => {}
+                claim => return Ok(Some((work, claim?))),
+            }
+        }
+        Ok(None)
+    }
+
+    fn untried_job(&mut self, line: Line, report: Report) -> Option<Work> {
+        let text = line.bytes.trim_ascii_end();
+        if self.passed_over.contains(text) {
+            return None;
+        }
+        match self.judge(line) {
+            Verdict::Ours(work) => return Some(work).filter(|work| !self.tried.contains(work)),
+            Verdict::Wrong(cause) => self.name_wrong_line(line, &cause, report),
+            _ => {}
+        }
+        self.passed_over.insert(text.to_vec());
+        None
+    }
+}
+
+/// The outcome of the stages that ran, as that of their whole line.
+fn over_whole_range(outcome: Outcome, work: Work) -> Outcome {
+    match (outcome, work) {
+        (Outcome::Tf(stages), Work::Tf { bithi, .. }) => Outcome::Tf(stages.up_to(bithi)),
+        (outcome, _) => outcome,
+    }
+}

@@ -1,0 +1,129 @@
+//! The work file and the results file, which AutoPrimeNet and other runs may be using meanwhile.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use minim_gimps::{Work, WorkFile};
+use minim_job::{Event, Report, Stop};
+use minim_store::LckFile;
+
+use crate::Error;
+
+/// AutoPrimeNet holds a lock across calls to its server. One that outlasts this was left by a crash.
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
+/// A wait this short is another run's ordinary turn: it goes unannounced, and outlasts a stop.
+const BRIEF_WAIT: Duration = Duration::from_millis(250);
+
+/// Takes the `.lck` of `path`, waiting for it if need be.
+fn lock(path: &Path, stop: &Stop, report: Report) -> Result<LckFile, Error> {
+    let (start, lock) = (Instant::now(), LckFile::path_for(path));
+    let mut announced = false;
+    loop {
+        if let Some(held) = LckFile::try_acquire(path)? {
+            return Ok(held);
+        }
+        let waited = start.elapsed();
+        if waited > if stop.is_requested() { BRIEF_WAIT } else { LONGEST_WAIT } {
+            return Err(Error::Locked { lock });
+        }
+        if waited > BRIEF_WAIT && !std::mem::replace(&mut announced, true) {
+            report(Event::Notice(format!(
+                "waiting for another program to release {}",
+                lock.display()
+            )));
+        }
+        thread::sleep(waited.clamp(Duration::from_millis(1), Duration::from_millis(100)));
+    }
+}
+
+/// A results file. It is only ever appended to, since AutoPrimeNet watches that very file.
+pub(crate) struct Results(pub(crate) PathBuf);
+
+impl Results {
+    pub(crate) fn check_writable(&self) -> Result<(), Error> {
+        let has_folder = self.0.parent().is_none_or(|folder| folder.join(".").is_dir());
+        match File::options().append(true).open(&self.0) {
+            Err(error) if error.kind() == ErrorKind::NotFound && has_folder => Ok(()),
+            opened => Ok(opened.map(drop).map_err(minim_store::Error::io("append to", &self.0))?),
+        }
+    }
+
+    /// Appends `line`. Only if it `may_be_there` already is the whole file searched for it.
+    pub(crate) fn append(
+        &self,
+        line: &str,
+        may_be_there: bool,
+        stop: &Stop,
+        report: Report,
+    ) -> Result<(), Error> {
+        let _held = lock(&self.0, stop, report)?;
+        let append =
+            if may_be_there { minim_store::append_line_once } else { minim_store::append_line };
+        Ok(append(&self.0, line)?)
+    }
+}
+
+/// A work file. Others replace it, so it is read afresh under its lock for every use.
+pub(crate) struct Worktodo(pub(crate) PathBuf);
+
+impl Worktodo {
+    pub(crate) fn lock(&self, stop: &Stop, report: Report) -> Result<LckFile, Error> {
+        lock(&self.0, stop, report)
+    }
+
+    /// The text as it is now. A missing file has none.
+    pub(crate) fn text(&self) -> Result<WorkFile, Error> {
+        Ok(WorkFile::read(&self.0)?.unwrap_or_default())
+    }
+
+    /// The text, once nobody is changing it.
+    pub(crate) fn read(&self, stop: &Stop, report: Report) -> Result<WorkFile, Error> {
+        let _held = self.lock(stop, report)?;
+        self.text()
+    }
+
+    /// Removes the lines for `work`, or raises them to `next_bitlo`.
+    pub(crate) fn settle(
+        &self,
+        work: Work,
+        next_bitlo: Option<u32>,
+        stop: &Stop,
+        report: Report,
+    ) -> Result<(), Error> {
+        let _held = self.lock(stop, report)?;
+        let mut text = self.text()?;
+        if text.settle(work, next_bitlo) { self.write(&text) } else { Ok(()) }
+    }
+
+    /// The add files that are waiting. An example takes none, since they are meant for real work.
+    pub(crate) fn add_files(&self) -> impl Iterator<Item = PathBuf> {
+        let takes_any = self.0.extension().is_none_or(|end| end != "add" && end != "example");
+        let names = ["add", "add.txt"].map(|end| self.0.with_extension(end));
+        names.into_iter().filter(move |path| takes_any && path.is_file())
+    }
+
+    /// Moves the lines of add files to the end of this one. Its lock is taken first, as by AutoPrimeNet.
+    pub(crate) fn merge(&self, _held: &LckFile, report: Report) -> Result<(), Error> {
+        for path in self.add_files() {
+            // mfaktc takes the two locks in the other order, so waiting here could be for ever.
+            let Some(_also_held) = LckFile::try_acquire(&path)? else { continue };
+            let (mut text, Some(added)) = (self.text()?, WorkFile::read(&path)?) else { continue };
+            text.append(&added);
+            if text.as_bytes().len() as u64 <= WorkFile::MOST_BYTES {
+                self.write(&text)?;
+                minim_store::remove(&path)?;
+                report(Event::Notice(format!("added the lines of {}", path.display())));
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces the file, and not a link to it.
+    fn write(&self, text: &WorkFile) -> Result<(), Error> {
+        let target = if self.0.is_symlink() { fs::canonicalize(&self.0).ok() } else { None };
+        Ok(minim_store::replace(target.as_ref().unwrap_or(&self.0), &[text.as_bytes()])?)
+    }
+}

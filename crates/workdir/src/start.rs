@@ -1,0 +1,54 @@
+//! What jobs of every kind do alike as they start.
+
+use std::time::Duration;
+
+use minim_gpu::Device;
+use minim_job::{Event, Pace, Report};
+use minim_store::Generations;
+
+use crate::{Error, Settings};
+
+/// The slices for `gpu`, or for the CPU, and saves that are by default `save_interval` apart.
+pub(crate) fn pace(settings: &Settings, gpu: Option<&Device>, save_interval: Duration) -> Pace {
+    let mut pace = Pace::default();
+    pace.save_interval = settings.save_every.map_or(save_interval, Into::into);
+    if settings.polite.unwrap_or(gpu.is_some_and(|gpu| gpu.drives_display)) {
+        pace.slice = Pace::POLITE_SLICE;
+    }
+    pace
+}
+
+/// Where a job runs, in words.
+pub(crate) fn place(gpu: Option<&Device>) -> String {
+    gpu.map_or("the CPU".into(), ToString::to_string)
+}
+
+/// Sets saved work aside, for `--fresh`.
+pub(crate) fn start_over(saved: &Generations, report: Report) -> Result<(), Error> {
+    if let Some(aside) = saved.set_aside()? {
+        report(Event::Notice(format!(
+            "starting over; the saved work is now in {}",
+            aside.display()
+        )));
+    }
+    Ok(())
+}
+
+/// Says why no GPU is used, and what that will cost, in the largest unit that leaves two or more.
+pub(crate) fn explain_cpu(reason: &str, expected: Duration, report: Report) {
+    let units = [
+        ("years", 31_557_600.0),
+        ("days", 86_400.0),
+        ("hours", 3600.0),
+        ("minutes", 60.0),
+        ("seconds", 1.0),
+    ];
+    let mut counts =
+        units.into_iter().map(|(unit, seconds)| (unit, expected.as_secs_f64() / seconds));
+    let expected = counts
+        .find(|&(_, count)| count >= 2.0)
+        .map_or("a moment".into(), |(unit, count)| format!("about {count:.0} {unit}"));
+    report(Event::Notice(format!(
+        "using the CPU because {reason}; expect this to take {expected}"
+    )));
+}

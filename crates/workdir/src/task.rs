@@ -1,0 +1,102 @@
+//! The kinds of job that a folder runs.
+
+use minim_gimps::Work;
+use serde::{Deserialize, Serialize};
+
+use crate::{LlTask, TfTask};
+
+/// Which lines of a work file to run, and how.
+#[non_exhaustive]
+pub enum Task {
+    /// `Test=` and `DoubleCheck=` lines.
+    Ll(LlTask),
+    /// `Factor=` lines.
+    Tf(TfTask),
+}
+
+/// How a job ended. Serialised, it is the outcome that `--json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// A Lucas-Lehmer test.
+    Ll(minim_primality::Outcome),
+    /// Trial factoring.
+    Tf(minim_factoring::Outcome),
+}
+
+/// What a turn at a job came to.
+pub(crate) struct Turn {
+    pub(crate) outcome: Outcome,
+    pub(crate) left: Left,
+}
+
+/// What is left of a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Left {
+    /// It is finished.
+    #[default]
+    Nothing,
+    /// A stage is finished, and the next begins at this bit level.
+    StagesFrom(u32),
+    /// It was stopped, and has no result.
+    Unfinished,
+}
+
+impl Task {
+    /// Whether `work` is of this kind, or why it is of this kind and cannot be done.
+    pub(crate) fn takes(&self, work: Work) -> Result<bool, String> {
+        match (self, work) {
+            (Self::Ll(_), Work::Ll { exponent }) => match minim_squaring::MAX_EXPONENT {
+                limit if exponent.get() > limit => {
+                    Err(format!("the exponent {exponent} is past the limit of {limit}"))
+                }
+                _ => Ok(true),
+            },
+            (Self::Tf(task), Work::Tf { exponent, bitlo, bithi }) => {
+                task.search(exponent, bitlo..bithi).map(|_| true).map_err(|error| error.to_string())
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether the folder must be left alone.
+    pub(crate) fn is_rehearsal(&self) -> bool {
+        match self {
+            Self::Ll(task) => task.is_rehearsal(),
+            Self::Tf(task) => task.is_rehearsal(),
+        }
+    }
+}
+
+impl Outcome {
+    /// The job or the stage that this is the outcome of.
+    pub(crate) fn work(&self) -> Work {
+        match self {
+            Self::Ll(test) => Work::Ll { exponent: test.exponent },
+            Self::Tf(search) => {
+                Work::Tf { exponent: search.exponent, bitlo: search.bitlo, bithi: search.bithi }
+            }
+        }
+    }
+}
+
+/// What names the checkpoints of `work`, under `checkpoints/`.
+pub(crate) fn saved_name(work: Work) -> String {
+    match work {
+        Work::Tf { bithi, .. } => format!("{}-{bithi}", claim_name(work)),
+        _ => claim_name(work),
+    }
+}
+
+/// What names the lock and the journal of `work`. A range shares it with its first stage, so two
+/// runs that would cut different stages from one line still exclude each other.
+pub(crate) fn claim_name(work: Work) -> String {
+    match work {
+        Work::Tf { exponent, bitlo, .. } => format!("tf-{exponent}-{bitlo}"),
+        Work::Ll { exponent } => format!("ll-{exponent}"),
+        Work::Prp { exponent } => format!("prp-{exponent}"),
+        _ => format!("cert-{}", work.exponent()),
+    }
+}
