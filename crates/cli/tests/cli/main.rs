@@ -3,8 +3,11 @@
 mod answers;
 mod bad_input;
 mod commands;
+mod factoring;
 mod faults;
 mod results;
 mod saves;
 #[path = "../support/mod.rs"]
 mod support;
+mod work_files;
+mod work_sharing;

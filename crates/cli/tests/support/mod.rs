@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -57,6 +58,30 @@ impl Folder {
         finish(self.start(arguments))
     }
 
+    /// Starts `minim tf --json` with `arguments`.
+    pub fn start_tf(&self, arguments: &str) -> Child {
+        let mut command = self.command(MINIM, &format!("tf {arguments}"));
+        command.args(["--json", "--device", self.device]).spawn().unwrap()
+    }
+
+    pub fn tf(&self, arguments: &str) -> Ran {
+        finish(self.start_tf(arguments))
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// The text of a file, which is empty if the file is missing.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// The values of `keys` in each result.
+    pub fn result_fields(&self, keys: &[&str]) -> Value {
+        self.results().iter().map(|line| fields(line, keys)).collect()
+    }
+
     /// The lines of the results file, parsed.
     pub fn results(&self) -> Vec<Value> {
         let text = fs::read_to_string(self.path("results.json.txt")).unwrap_or_default();
@@ -99,6 +124,14 @@ impl Ran {
         objects.last().unwrap().clone()
     }
 
+    /// The status, and the counts `finished`, `rejected` and `remaining` of a run through a work file.
+    pub fn tally(&self) -> (i32, [u64; 3]) {
+        let last = self.stdout.lines().last().unwrap_or_else(|| panic!("{self:?}"));
+        let counts: Value = serde_json::from_str(last).unwrap();
+        let counts = ["finished", "rejected", "remaining"].map(|key| counts[key].as_u64().unwrap());
+        (self.status.unwrap(), counts)
+    }
+
     pub fn assert_refused(&self, status: i32, cause: &str) {
         assert_eq!(self.status, Some(status), "{self:?}");
         assert!(
@@ -107,6 +140,11 @@ impl Ran {
         );
         assert!(self.stdout.is_empty(), "{self:?}");
     }
+}
+
+/// The values of `keys` in `object`.
+pub fn fields(object: &Value, keys: &[&str]) -> Value {
+    keys.iter().map(|&key| object[key].clone()).collect()
 }
 
 pub fn finish(child: Child) -> Ran {
@@ -145,4 +183,16 @@ pub fn known_residues() -> Vec<(u64, u64, &'static str)> {
         (fields[0].parse().unwrap(), fields[1].parse().unwrap(), fields[2])
     };
     rows.map(parse).collect()
+}
+
+/// Reads `child`'s stderr up to `message`, and returns what it read.
+pub fn await_message(child: &mut Child, message: &str) -> String {
+    let (stderr, mut said) = (child.stderr.as_mut().unwrap(), Vec::new());
+    while !said.ends_with(message.as_bytes()) {
+        let mut byte = [0];
+        let read = stderr.read_exact(&mut byte);
+        assert!(read.is_ok(), "no {message:?} in {}", String::from_utf8_lossy(&said));
+        said.extend(byte);
+    }
+    String::from_utf8(said).unwrap()
 }

@@ -105,17 +105,25 @@ impl Checkpoints {
     }
 
     /// The furthest sound generation, or no findings. Damaged ones are set aside, with a warning.
+    /// One that cannot be read is an error only if no other will do.
     pub fn load(&self, search: &Search, report: Report) -> Result<Findings, Error> {
+        let mut unreadable = None;
         for generation in self.0.list()? {
             match self.read(search, generation) {
                 Err(damage @ Error::Damaged { .. }) => {
                     report(Event::Warning(format!("{damage}; nothing in it is used")));
                     self.0.quarantine(generation)?;
                 }
-                outcome => return outcome,
+                Err(error @ Error::Io { .. }) => unreadable = Some(error),
+                outcome => {
+                    if let Some(error) = unreadable {
+                        report(Event::Warning(format!("{error}; passing over it")));
+                    }
+                    return outcome;
+                }
             }
         }
-        Ok(Findings::default())
+        unreadable.map_or(Ok(Findings::default()), Err)
     }
 
     /// Writes `findings` durably, unless there are none.

@@ -1,0 +1,129 @@
+//! Work lines in each program's dialect.
+
+use minim_gimps::{Entry, Work, WorkFile};
+
+const ID: &str = "0123456789ABCDEF0123456789ABCDEF";
+
+fn describe(entry: Entry) -> String {
+    let Entry::Assignment { work, id } = entry else { return format!("{entry:?}") };
+    let job = match work {
+        Work::Tf { exponent, bitlo, bithi } => format!("tf {exponent} {bitlo} {bithi}"),
+        Work::Ll { exponent } => format!("ll {exponent}"),
+        Work::Prp { exponent } => format!("prp {exponent}"),
+        Work::Cert { exponent, squarings } => format!("cert {exponent} {squarings}"),
+        other => panic!("{other:?}"),
+    };
+    id.map_or(job.clone(), |id| format!("{job} {id}").replace(ID, "$ID"))
+}
+
+/// What `line` says, with `$ID` standing for an assignment ID and `$id` for it in lower case.
+fn read(line: &str) -> Result<String, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, line.replace("$ID", ID).replace("$id", &ID.to_lowercase())).unwrap();
+    let text = WorkFile::read(file.path()).unwrap().unwrap();
+    text.lines().next().unwrap().parse().map(describe).map_err(|error| error.to_string())
+}
+
+#[test]
+fn every_dialect_is_read() {
+    for (line, meaning) in [
+        ("Factor=66362159,64,68", "tf 66362159 64 68"),
+        ("Factor=$ID,66362159,64,68", "tf 66362159 64 68 $ID"),
+        ("  FACTOR = $id , M66362159 , 64 , 68 // mine", "tf 66362159 64 68 $ID"),
+        ("factor=n/a,9999999967,64,68\\\\ mine", "tf 9999999967 64 68"),
+        ("Factor=0,66362159,64,68", "tf 66362159 64 68"),
+        ("Factor=,66362159,64,68", "tf 66362159 64 68"),
+        ("Factor=any text,66362159,64,68", "tf 66362159 64 68"),
+        ("Factor=00000000000000000000000000000000,67,1,30", "tf 67 1 30"),
+        (
+            "Factor=12345678901234567890123456789012,67,1,30",
+            "tf 67 1 30 12345678901234567890123456789012",
+        ),
+        ("Test=61416727", "ll 61416727"),
+        ("Test=61,70,1", "ll 61"),
+        ("Test=0,61416727,0,0", "ll 61416727"),
+        ("Test=$ID,61416727,74", "ll 61416727 $ID"),
+        ("DoubleCheck=$ID,FFT2=3200K,61416727,74,1", "ll 61416727 $ID"),
+        ("doublecheck=74,3456K,61416727,$id # any order", "ll 61416727 $ID"),
+        ("B1=500000,B2=9000000;Test=N/A,61416727,74,0", "ll 61416727"),
+        ("PRP=1,2,140173927,-1", "prp 140173927"),
+        ("PRP=140173927", "prp 140173927"),
+        ("PRPDC=$ID,1,2,140173927,-1,77,1.3,3,1", "prp 140173927 $ID"),
+        ("B1=500000;PRP=N/A,1,2,881,-1,\"26431\"", "prp 881"),
+        ("PRP=N/A,1,2,29,-1,99,0,3,5,\"233,1103\"", "prp 29"),
+        ("CERT=$ID,1,2,82997591,-1,162105", "cert 82997591 162105 $ID"),
+        ("PRP=3,2,1000,+1", "Foreign(\"work on a number that is not 2^p - 1\")"),
+        ("PMinus1=N/A,1,2,550169,-1,66427649,0", "Foreign(\"P-1 factoring\")"),
+        ("ECM2=1,2,991,-1,1000000,0,1", "Foreign(\"ECM factoring\")"),
+        ("[Worker #1]", "Remark"),
+        (";;MOVED;;Factor=67,1,30", "Remark"),
+        (" // Factor=67,1,30", "Remark"),
+        (" \t\r\n", "Remark"),
+    ] {
+        assert_eq!(read(line).as_deref(), Ok(meaning), "{line}");
+    }
+}
+
+#[test]
+fn a_wrong_line_gets_its_cause_and_is_never_taken_for_another_job() {
+    for (line, cause) in [
+        ("Factor=1234567,60,61", "divisible by 127"),
+        ("Factor=10000000019,60,61", "past the limit of 10000000000"),
+        ("Factor=66362159,64", "do not fit Factor="),
+        ("Factor=$ID,66362159,64", "do not fit Factor="),
+        ("Factor=66362159,64,68,70", "do not fit Factor="),
+        ("Factor=10,007,20,30", "do not fit Factor="),
+        ("Factor=", "do not fit Factor="),
+        ("Factor=66362159,64.5,68", "\"64.5\" is not a count of bits"),
+        ("Factor=66362159,-1,68", "\"-1\" is not a count of bits"),
+        ("Factor=N/A,banana,64,68", "\"banana\" is not an exponent"),
+        ("Test=23,209", "do not fit Test="),
+        ("Test=11,213", "do not fit Test="),
+        ("Test=2,976,221", "do not fit Test="),
+        ("Test=61416727,61416779", "do not fit Test="),
+        ("PRP=1,2,1234567,-1", "divisible by 127"),
+        ("PRP=1,2,881,-1,\"26431", "do not fit PRP="),
+        ("Cert=1,2,82997591,-1", "do not fit Cert="),
+        ("Factr=67,1,30", "\"Factr=67,1,30\" is no kind of work"),
+        ("67,1,30", "is no kind of work"),
+        ("F\0a\0c\0t\0", "is no kind of work"),
+        (&format!("Factor=67,1,30{}", " ".repeat(9000)), "longer than the limit of 8192 bytes"),
+    ] {
+        assert!(read(line).is_err_and(|error| error.contains(cause)), "{line}: {:?}", read(line));
+    }
+}
+
+#[test]
+fn every_sample_from_the_field_is_read() {
+    let Some(samples) = std::env::var_os("MINIM_SAMPLES") else {
+        return eprintln!("skipped: MINIM_SAMPLES is not set");
+    };
+    let mut assignments = 0;
+    for path in std::fs::read_dir(std::path::Path::new(&samples).join("worktodo")).unwrap() {
+        let path = path.unwrap().path();
+        let text = WorkFile::read(&path).unwrap().unwrap();
+        for line in text.lines().filter(|_| path.extension().unwrap() == "txt") {
+            let written = str::from_utf8(line.bytes).unwrap();
+            let kind = match written.split_once('=').unwrap_or_default().0 {
+                "" => "Remark",
+                "Factor" => "tf",
+                // The exponent in gpuowl's documents is a placeholder, and is even.
+                _ if written.contains("70100200") => "the exponent 70100200 is not prime",
+                "Test" | "DoubleCheck" => "ll",
+                "PRP" if written.contains(",-1") => "prp",
+                "Cert" => "cert",
+                _ => "Foreign",
+            };
+            let meaning = line.parse().map_or_else(|error| error.to_string(), describe);
+            assert!(meaning.starts_with(kind), "{path:?}: {written}: {meaning}");
+            if kind.len() <= 4 {
+                assert!(
+                    written.contains(meaning.split(' ').nth(1).unwrap()),
+                    "{written}: {meaning}"
+                );
+                assignments += 1;
+            }
+        }
+    }
+    assert!(assignments >= 180, "{assignments}");
+}
