@@ -72,6 +72,7 @@ fn a_wrong_line_gets_its_cause_and_is_never_taken_for_another_job() {
         ("Factor=66362159,64", "do not fit Factor="),
         ("Factor=$ID,66362159,64", "do not fit Factor="),
         ("Factor=66362159,64,68,70", "do not fit Factor="),
+        ("Factor=66362159,64,68,$ID", "do not fit Factor="),
         ("Factor=10,007,20,30", "do not fit Factor="),
         ("Factor=", "do not fit Factor="),
         ("Factor=66362159,64.5,68", "\"64.5\" is not a count of bits"),

@@ -37,10 +37,11 @@ pub struct WorkDir {
 
 impl WorkDir {
     /// The folder at `path`. Its `minim.toml`, and then its `mfaktc.ini`, fill in whatever `flags`
-    /// leave unset.
+    /// leave unset. What the user should know about the folder is reported.
     pub fn open(path: &Path, flags: Settings, report: Report) -> Result<Self, Error> {
         let mut ini = Ini::read(&path.join("mfaktc.ini"))?;
         ini.complaints.drain(..).for_each(|complaint| report(Event::Warning(complaint)));
+        autoprimenet::warn_if_present(path, report);
         let settings = flags.or(Settings::read(path)?).or(Settings::from_mfaktc(ini));
         Ok(Self { path: path.to_owned(), settings })
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::claim::{Assignment, Claim};
 use crate::shared_files::Worktodo;
 use crate::task::{Left, Turn};
-use crate::{Error, Outcome, Task, WorkDir, autoprimenet};
+use crate::{Error, Outcome, Task, WorkDir};
 
 /// The counts that end a run through a work file. Serialised, they are what `--json` prints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -32,7 +32,7 @@ pub struct Queue<'a> {
     task: Task,
     /// Jobs whose finishing a crash cut short.
     journalled: Vec<Work>,
-    /// The text of lines known to hold no job of ours, which spares parsing them for every job.
+    /// The text of lines known to hold no job for this run, which spares parsing them for every job.
     passed_over: HashSet<Vec<u8>>,
     /// Jobs that have had their turn, and stay in the file.
     tried: HashSet<Work>,
@@ -70,9 +70,6 @@ impl WorkDir {
             held: HashSet::new(),
             finished: 0,
         };
-        if !queue.task.is_rehearsal() {
-            autoprimenet::warn_if_present(&self.path, report);
-        }
         queue.introduce(&text, report);
         Ok(queue)
     }
@@ -286,7 +283,7 @@ impl<'a> Queue<'a> {
             return None;
         }
         match self.judge(line) {
-            Verdict::Ours(work) => return Some(work).filter(|work| !self.tried.contains(work)),
+            Verdict::Ours(work) if !self.tried.contains(&work) => return Some(work),
             Verdict::Wrong(cause) => self.name_wrong_line(line, &cause, report),
             _ => {}
         }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use minim_factoring::{ClassReport, Search, Searcher, SearcherError};
 use minim_job::{Event, Stop};
+use minim_mersenne::Exponent;
 use minim_workdir::{Settings, Task, TfTask, WorkDir};
 use serde_json::{Value, json};
 
@@ -271,4 +272,42 @@ fn a_line_that_is_registered_and_moved_meanwhile_is_still_the_same_job() {
     assert_eq!(json!(ids), json!([ID, null]));
     assert_eq!(folder.read("worktodo.txt"), "Test=9973\n");
     assert!(!folder.path("worktodo.add").exists());
+}
+
+#[test]
+fn progress_is_saved_as_often_as_mfaktc_was_told_to() {
+    for (ini, is_saved) in [("", false), ("CheckpointDelay=0", true)] {
+        let folder =
+            Folder::with(&[("worktodo.txt", "Factor=130000001,74,75"), ("mfaktc.ini", ini)]);
+        let checkpoint = folder.path("checkpoints/tf-130000001-74-75/0000000003.verified");
+        let ran = folder.run_while(false, move |count| {
+            assert_eq!(checkpoint.exists(), is_saved && count == 3);
+            count == 3
+        });
+        assert_eq!(ran.searched.len(), 4);
+    }
+}
+
+#[test]
+fn a_single_job_that_goes_by_stages_repeats_none_and_has_one_result() {
+    let folder = Folder::with(&[("mfaktc.ini", "StopAfterFactor=1")]);
+    let searched = Rc::new(RefCell::new(Vec::new()));
+    for stop_at in [960 + 100, usize::MAX] {
+        let (stop, report) = (Stop::default(), &mut |_| {});
+        let signal = stop.clone();
+        let meanwhile = Box::new(move |count| {
+            if count == stop_at {
+                signal.request();
+            }
+        });
+        let mut task =
+            TfTask::with_searcher(Box::new(Published { searched: searched.clone(), meanwhile }));
+        let workdir = WorkDir::open(folder.0.path(), Settings::default(), report).unwrap();
+        let exponent = Exponent::new(50_611_609).unwrap();
+        let outcome = workdir.run_tf(exponent, 67..75, &mut task, &stop, report).unwrap();
+        assert_eq!(outcome.interrupted, stop_at != usize::MAX);
+    }
+    assert_eq!(searched.borrow().len(), 2 * 960);
+    let factors = ["355306953811372315433", "461777988770746474633"];
+    assert_eq!(folder.stages(), json!([[67, 69, true, factors]]));
 }

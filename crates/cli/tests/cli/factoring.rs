@@ -115,7 +115,7 @@ fn a_rehearsal_catches_its_fault_and_leaves_the_folder_alone() {
 fn a_signal_saves_the_classes_and_the_factors_and_fresh_sets_them_aside() {
     let folder = Folder::new();
     // One thread needs many seconds for this, and 201119 has k = 1, so it comes at once.
-    let search = "100559 1 50 --threads 1";
+    let search = "100559 1 51 --threads 1";
     for (flag, message, name) in [
         ("", "has a factor", Signal::TERM),
         ("", "resuming", Signal::INT),

@@ -37,7 +37,7 @@ impl Ini {
             text::lines(&text).zip(1..).find_map(|(line, number)| {
                 let line = String::from_utf8_lossy(line);
                 let (name, value) = line.split_once('=')?;
-                let value = value.split(['#', ';']).next()?.trim().trim_matches('"');
+                let value = value.split(" #").next()?.split(" ;").next()?.trim().trim_matches('"');
                 name.trim().eq_ignore_ascii_case(key).then(|| (number, value.to_owned()))
             })
         };
@@ -77,13 +77,13 @@ mod tests {
     #[test]
     fn the_first_value_counts_and_a_wrong_one_is_named() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let text = "# V5UserID=nobody\r\nV5UserID=alice\r\nStages=0\r\nStages=1\r\n\
+        let text = "# V5UserID=nobody\r\nV5UserID=alice#1 # mine\r\nStages=0\r\nStages=1\r\n\
                     StopAfterFactor=7\r\n sieveongpu = 0 # mine\r\nGridSize=3\r\nComputerID=";
         std::fs::write(&file, text).unwrap();
         let mut ini = Ini::read(file.path()).unwrap();
         let complaint = ini.complaints.pop().unwrap();
         assert!(complaint.contains("line 5: StopAfterFactor must be from 0 to 2"), "{complaint}");
-        let (user, stages, sieve_on_gpu) = (Some("alice".into()), Some(false), Some(false));
+        let (user, stages, sieve_on_gpu) = (Some("alice#1".into()), Some(false), Some(false));
         assert_eq!(ini, Ini { user, stages, sieve_on_gpu, ..Ini::default() });
     }
 }

@@ -124,15 +124,19 @@ fn without_bounds(text: &str) -> &str {
 
 /// Removes the ID field if there is one, and Prime95's FFT length after it. Returns a real ID.
 fn take_id(fields: &mut Vec<&str>, kind: &str) -> Option<String> {
-    fields.retain(|field| !field.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("fft")));
     let is_id = |field: &str| field.len() == 32 && field.bytes().all(|b| b.is_ascii_hexdigit());
     let is_number =
         |field: &str| field.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'M' | b'm'));
-    let position = match kind {
+    let is_fft =
+        |field: &str| field.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("fft"));
+    let position = if kind == "factor" {
         // mfaktc takes any text for an ID, but a number there is more likely part of an exponent.
-        "factor" if fields.len() == 4 && !is_number(fields[0]) => Some(0),
+        let has_id = |first: &&str| is_id(first) || fields.len() == 4 && !is_number(first);
+        fields.first().copied().filter(has_id).map(|_| 0)
+    } else {
         // CUDALucas takes the fields in any order.
-        _ => fields.iter().position(|field| is_id(field)),
+        fields.retain(|field| !is_fft(field));
+        fields.iter().position(|field| is_id(field))
     };
     let unregistered = |first: &&str| ["", "0", "n/a"].contains(&&*first.to_ascii_lowercase());
     let field =
