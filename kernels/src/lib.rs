@@ -25,9 +25,17 @@ pub const FUSED: Source = embed!("squaring/fused.cu");
 /// The kernels that surround a library's FFT in the `cufft` squaring engine.
 pub const PLAIN: Source = embed!("squaring/plain.cu");
 
+/// The sieve and the testers of trial factoring.
+pub const SEARCH: Source = embed!("factoring/search.cu");
+
 /// Every file that a kernel may include.
 pub const HEADERS: &[Source] = &[
     embed!("common/platform.cuh"),
+    embed!("factoring/fp64.cuh"),
+    embed!("factoring/launch.cuh"),
+    embed!("factoring/montgomery.h"),
+    embed!("factoring/sieve.cuh"),
+    embed!("factoring/test.cuh"),
     embed!("squaring/words.cuh"),
     embed!("squaring/fused/carry.cuh"),
     embed!("squaring/fused/columns.cuh"),

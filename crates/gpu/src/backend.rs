@@ -18,6 +18,9 @@ pub trait Backend {
     /// Zeroed device memory. [`crate::Buffer`] gives it a type.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error>;
 
+    /// Zeroed device memory with a twin on the host, for data that streams to the device.
+    fn allocate_staged(&self, bytes: usize) -> Result<Box<dyn Staged>, Error>;
+
     /// Records what `work` launches, instead of running it.
     fn record(&self, work: &dyn Fn() -> Result<(), Error>) -> Result<Box<dyn Graph>, Error>;
 
@@ -109,6 +112,21 @@ pub trait Memory {
     /// # Panics
     /// If it holds fewer.
     fn read(&self, bytes: &mut [u8]) -> Result<(), Error>;
+}
+
+/// Device memory with a pinned twin on the host, which is copied across without the host's help.
+pub trait Staged {
+    /// Where kernels find the device's copy.
+    fn address(&self) -> u64;
+
+    /// The host's copy, once the stream is idle.
+    fn host(&mut self) -> Result<&mut [u8], Error>;
+
+    /// Queues a copy of its first `bytes` bytes to the device.
+    ///
+    /// # Panics
+    /// If it holds fewer.
+    fn send(&mut self, bytes: usize) -> Result<(), Error>;
 }
 
 /// Recorded launches, which cost the host almost nothing to repeat.

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use crate::{Device, Error, survey};
+
 /// Which device the user asked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -27,6 +29,20 @@ pub enum DeviceChoice {
     "{0:?} is not a device: write auto, gpu, cpu, a CUDA index such as 0, or a UUID such as GPU-1a2b3c4d"
 )]
 pub struct DeviceChoiceError(String);
+
+impl DeviceChoice {
+    /// The GPU that this means on this machine, or none for the CPU. If `Auto` finds no capable
+    /// GPU, the second value says why.
+    pub fn resolve(&self) -> Result<(Option<Device>, Option<String>), Error> {
+        if *self == Self::Cpu {
+            return Ok((None, None));
+        }
+        match survey()?.choose(self) {
+            Err(Error::NoGpu { reason }) if *self == Self::Auto => Ok((None, Some(reason))),
+            chosen => Ok((Some(chosen?.clone()), None)),
+        }
+    }
+}
 
 impl FromStr for DeviceChoice {
     type Err = DeviceChoiceError;

@@ -14,7 +14,7 @@ mod cuda;
 mod error;
 mod limits;
 
-pub use backend::{Backend, Graph, Grid, Kernel, Memory, Program, RealFft};
+pub use backend::{Backend, Graph, Grid, Kernel, Memory, Program, RealFft, Staged};
 pub use buffer::Buffer;
 pub use choice::{DeviceChoice, DeviceChoiceError};
 pub use cuda::{Compiled, Device, Library, Survey, compile, survey};

@@ -53,4 +53,9 @@ impl Limits {
         l2_bytes: 4 << 20,
         fp32_per_fp64: 32,
     };
+
+    /// Whether FP64 is a token unit, as on GeForce cards.
+    pub fn has_weak_fp64(&self) -> bool {
+        self.fp32_per_fp64 >= 8
+    }
 }

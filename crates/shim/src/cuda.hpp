@@ -64,6 +64,14 @@ template <class T> T max(T a, T b) { return a < b ? b : a; }
 
 inline unsigned atomicAdd(unsigned* address, unsigned value) { return (*address += value) - value; }
 inline void atomicMax(unsigned* address, unsigned value) { *address = max(*address, value); }
+inline void atomicAnd(unsigned* address, unsigned value) { *address &= value; }
+
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __ffs(unsigned x) { return __builtin_ffs(x); }
+inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+    return ((unsigned long long)high << 32 | low) << min(shift, 32u) >> 32;
+}
 
 extern "C" double fma(double, double, double), exp2(double);
 inline long long __double2ll_rn(double x) { return __builtin_llrint(x); }

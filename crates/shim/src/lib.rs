@@ -13,7 +13,7 @@ mod memory;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use minim_gpu::{Backend, Error, Graph, Kernel, Limits, Memory, Program, RealFft};
+use minim_gpu::{Backend, Error, Graph, Kernel, Limits, Memory, Program, RealFft, Staged};
 
 /// A pretended device.
 pub struct Shim {
@@ -57,6 +57,10 @@ impl Backend for Shim {
             });
         }
         Ok(Box::new(memory::HostMemory::zeroed(bytes)))
+    }
+
+    fn allocate_staged(&self, bytes: usize) -> Result<Box<dyn Staged>, Error> {
+        Ok(Box::new(memory::HostStaged { device: self.allocate(bytes)?, host: vec![0; bytes] }))
     }
 
     fn record(&self, work: &dyn Fn() -> Result<(), Error>) -> Result<Box<dyn Graph>, Error> {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use minim_gpu::{Error, Memory};
+use minim_gpu::{Error, Memory, Staged};
 
 /// Kernels write through its address, so its bytes are cells.
 pub(crate) struct HostMemory {
@@ -38,5 +38,24 @@ impl Memory for HostMemory {
     fn read(&self, bytes: &mut [u8]) -> Result<(), Error> {
         self.cells()[..bytes.len()].iter().zip(bytes).for_each(|(cell, byte)| *byte = cell.get());
         Ok(())
+    }
+}
+
+pub(crate) struct HostStaged {
+    pub(crate) device: Box<dyn Memory>,
+    pub(crate) host: Vec<u8>,
+}
+
+impl Staged for HostStaged {
+    fn address(&self) -> u64 {
+        self.device.address()
+    }
+
+    fn host(&mut self) -> Result<&mut [u8], Error> {
+        Ok(&mut self.host)
+    }
+
+    fn send(&mut self, bytes: usize) -> Result<(), Error> {
+        self.device.write(&self.host[..bytes])
     }
 }

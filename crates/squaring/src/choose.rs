@@ -60,14 +60,8 @@ fn choose_gpu(request: &Request) -> Result<(Option<Device>, Option<String>), Err
         (DeviceChoice::Cpu, Some(kind)) | (_, Some(kind @ EngineKind::Cpu)) => {
             Err(Error::WrongDevice { kind })
         }
-        (choice, engine) => match minim_gpu::survey()?.choose(choice) {
-            Err(minim_gpu::Error::NoGpu { reason })
-                if *choice == DeviceChoice::Auto && engine.is_none() =>
-            {
-                Ok((None, Some(reason)))
-            }
-            chosen => Ok((Some(chosen?.clone()), None)),
-        },
+        (DeviceChoice::Auto, Some(_)) => Ok(DeviceChoice::Gpu.resolve()?),
+        (choice, _) => Ok(choice.resolve()?),
     }
 }
 

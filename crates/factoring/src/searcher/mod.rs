@@ -1,11 +1,23 @@
 //! The seam between a factoring job and the sieve and tester under it.
 
+mod cpu;
+mod cpu_sieve;
+mod gpu;
+mod montgomery;
+mod pipeline;
+mod primes;
+#[cfg(test)]
+mod tests;
+
 use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use minim_gpu::{Device, DeviceChoice};
 
-use crate::{CLASS_MODULUS, Search};
+use crate::Search;
+use pipeline::Pipeline;
+
+const MOST_THREADS: usize = 1024;
 
 /// Sieves and tests the candidates of classes. One searcher serves any number of searches.
 pub trait Searcher {
@@ -42,7 +54,7 @@ pub struct ClassReport {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SieveChoice {
-    /// Wherever is faster.
+    /// Wherever is faster, which is on the GPU if there is one: its sieve goes far deeper.
     #[default]
     Auto,
     /// On the CPU.
@@ -100,6 +112,10 @@ pub enum SearcherError {
         "{kernel} failed its start-up check, so its results cannot be trusted: check the hardware and its clocks"
     )]
     KnownAnswer { kernel: String },
+    #[error("{threads} threads is past the limit of {MOST_THREADS}")]
+    TooManyThreads { threads: usize },
+    #[error("cannot start {threads} threads: {cause}. Ask for fewer with --threads")]
+    Threads { threads: usize, cause: String },
     #[error(transparent)]
     Gpu(#[from] minim_gpu::Error),
 }
@@ -107,7 +123,7 @@ pub enum SearcherError {
 impl SearcherError {
     /// Whether the request is at fault, rather than the machine.
     pub fn is_bad_request(&self) -> bool {
-        matches!(self, Self::NeedsGpu { .. })
+        matches!(self, Self::NeedsGpu { .. } | Self::TooManyThreads { .. })
     }
 
     /// Whether the device ran, and computed wrongly.
@@ -117,54 +133,32 @@ impl SearcherError {
 }
 
 /// Opens the fastest searcher that `request` allows.
+///
+/// Only the absence of a capable GPU leads to the CPU. One that fails, or lacks a library, is an error.
 pub fn open(request: &Request) -> Result<Opened, SearcherError> {
-    let why_no_gpu =
-        (request.device != DeviceChoice::Cpu).then(|| "this is the placeholder".to_owned());
-    Ok(Opened { searcher: Box::new(Placeholder(false)), gpu: None, why_no_gpu })
+    let gpu_flag = match (request.sieve, request.tester) {
+        (SieveChoice::Gpu, _) => Some("--sieve gpu"),
+        (_, TesterChoice::Fp64 | TesterChoice::Integer) => Some("--tester"),
+        _ => None,
+    };
+    let (gpu, why_no_gpu) = match (&request.device, gpu_flag) {
+        (DeviceChoice::Cpu, Some(flag)) => return Err(SearcherError::NeedsGpu { flag }),
+        (DeviceChoice::Auto, Some(_)) => DeviceChoice::Gpu.resolve()?,
+        (choice, _) => choice.resolve()?,
+    };
+    let searcher: Box<dyn Searcher> = match &gpu {
+        Some(gpu) => Box::new(Pipeline::checked(gpu::Gpu::open(&|| gpu.open(), request)?)?),
+        None => Box::new(Pipeline::checked(cpu::Cpu::new(request)?)?),
+    };
+    Ok(Opened { searcher, gpu, why_no_gpu })
 }
 
-struct Placeholder(bool);
-
-impl Searcher for Placeholder {
-    fn advance(
-        &mut self,
-        search: &Search,
-        classes: &[u32],
-        slice: Duration,
-    ) -> Result<Vec<ClassReport>, SearcherError> {
-        let (start, p, modulus) =
-            (Instant::now(), search.exponent().get(), u128::from(CLASS_MODULUS));
-        let mut reports = Vec::new();
-        for &class in classes {
-            let first = search.k().start
-                + (u128::from(class) + modulus - search.k().start % modulus) % modulus;
-            let divides = |&k: &u64| {
-                let q = search.candidate(k);
-                let square = |x: u128| {
-                    (0..4).rev().fold(0, |r, i| ((r << 24) + x * (x >> (24 * i) & 0xff_ffff)) % q)
-                };
-                (0..=p.ilog2()).rev().fold(1, |x, bit| (square(x) << (p >> bit & 1)) % q) == 1
-            };
-            let hits = (first..search.k().end)
-                .step_by(modulus as usize)
-                .map(|k| k as u64)
-                .filter(divides)
-                .collect();
-            let fault =
-                std::mem::take(&mut self.0).then(|| "a sampled residue was wrong".to_owned());
-            reports.push(ClassReport { class, hits, fault });
-            if start.elapsed() >= slice {
-                break;
-            }
-        }
-        Ok(reports)
+fn thread_pool(request: &Request) -> Result<rayon::ThreadPool, SearcherError> {
+    let threads =
+        request.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    if threads > MOST_THREADS {
+        return Err(SearcherError::TooManyThreads { threads });
     }
-
-    fn kernel_name(&self, _: &Search) -> String {
-        "cpu".into()
-    }
-
-    fn spoil(&mut self) {
-        self.0 = true;
-    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| SearcherError::Threads { threads, cause: error.to_string() })
 }

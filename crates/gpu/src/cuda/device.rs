@@ -159,7 +159,7 @@ impl Device {
     /// What to tell the user of a card whose FP64 is a token unit, as on GeForce cards.
     pub fn weak_fp64_warning(&self) -> Option<String> {
         let ratio = self.limits.fp32_per_fp64;
-        (ratio >= 8).then(|| {
+        self.limits.has_weak_fp64().then(|| {
             format!("LL will be slow on {self}: it needs FP64, which this card runs at 1/{ratio} of its FP32 rate")
         })
     }

@@ -5,6 +5,7 @@
 mod cufft;
 mod device;
 mod library;
+mod memory;
 mod nvrtc;
 mod stream;
 

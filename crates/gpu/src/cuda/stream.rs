@@ -1,17 +1,18 @@
-//! A CUDA stream as a [`Backend`], with its kernels, memory and graphs.
+//! A CUDA stream as a [`Backend`], with its kernels and graphs.
 
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUfunction_attribute, CUlaunchAttributeID};
-use cudarc::driver::{CudaContext, CudaFunction, CudaGraph, CudaStream, DriverError, result};
+use cudarc::driver::{CudaContext, CudaFunction, CudaGraph, CudaStream, DriverError};
 use cudarc::nvrtc::Ptx;
 
 use super::cufft::Cufft;
 use super::device::cuda_version;
+use super::memory::{Allocation, Pinned};
 use super::nvrtc::compile_cached;
 use super::{Device, failed_to};
-use crate::{Backend, Error, Graph, Grid, Kernel, Limits, Memory, Program, RealFft};
+use crate::{Backend, Error, Graph, Grid, Kernel, Limits, Memory, Program, RealFft, Staged};
 
 /// The first architecture on which a kernel can start before the previous one ends.
 const OVERLAPPING_ARCHITECTURE: u32 = 90;
@@ -56,20 +57,11 @@ impl Backend for Stream {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error> {
-        let allocate = || {
-            self.stream.context().bind_to_thread()?;
-            // SAFETY: the context is current, and the memory is zeroed before anything reads it.
-            unsafe {
-                let memory = Allocation {
-                    address: result::malloc_sync(bytes)?,
-                    bytes,
-                    stream: self.stream.clone(),
-                };
-                result::memset_d8_async(memory.address, 0, bytes, self.stream.cu_stream())?;
-                Ok(memory)
-            }
-        };
-        Ok(Box::new(allocate().map_err(failed_to("allocate memory"))?))
+        Ok(Box::new(Allocation::zeroed(bytes, &self.stream)?))
+    }
+
+    fn allocate_staged(&self, bytes: usize) -> Result<Box<dyn Staged>, Error> {
+        Ok(Box::new(Pinned::zeroed(bytes, &self.stream)?))
     }
 
     fn record(&self, work: &dyn Fn() -> Result<(), Error>) -> Result<Box<dyn Graph>, Error> {
@@ -140,44 +132,5 @@ impl Kernel for Function {
             .bind_to_thread()
             .and_then(launch)
             .map_err(failed_to("launch a kernel"))
-    }
-}
-
-struct Allocation {
-    address: u64,
-    bytes: usize,
-    stream: Arc<CudaStream>,
-}
-
-impl Memory for Allocation {
-    fn address(&self) -> u64 {
-        self.address
-    }
-
-    fn write(&self, bytes: &[u8]) -> Result<(), Error> {
-        assert!(bytes.len() <= self.bytes);
-        // SAFETY: the bytes fit, and the driver stages pageable memory before it returns.
-        let copy =
-            |()| unsafe { result::memcpy_htod_async(self.address, bytes, self.stream.cu_stream()) };
-        self.stream.context().bind_to_thread().and_then(copy).map_err(failed_to("receive data"))
-    }
-
-    fn read(&self, bytes: &mut [u8]) -> Result<(), Error> {
-        assert!(bytes.len() <= self.bytes);
-        // Waiting on the stream itself would spin a core.
-        let idle = self.stream.record_event(Some(sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC));
-        idle.and_then(|idle| idle.synchronize()).map_err(failed_to("finish its work"))?;
-        // SAFETY: the allocation holds that many bytes, and the copy has ended when we return.
-        let copied =
-            unsafe { result::memcpy_dtoh_async(bytes, self.address, self.stream.cu_stream()) };
-        copied.and_then(|()| self.stream.synchronize()).map_err(failed_to("send data"))
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // A context that has failed frees nothing, and its process is about to end.
-        // SAFETY: the stream is idle, and the address is freed only here.
-        let _ = self.stream.synchronize().and_then(|()| unsafe { result::free_sync(self.address) });
     }
 }

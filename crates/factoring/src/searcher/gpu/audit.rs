@@ -1,0 +1,128 @@
+//! Checking that the card has really done a batch. A faulty one would simply report no factor.
+//!
+//! The CPU recomputes a random sample of each piece's residues, and checks how many candidates
+//! were tested: exactly where it has sieved them itself, and otherwise against the expected share.
+
+use super::layout::{DevicePiece, Record, Tally};
+use super::tester::Tester;
+use crate::Search;
+use crate::searcher::pipeline::{Finding, Piece};
+
+/// A piece under way, and what is known of it.
+pub(super) struct Expected {
+    pub(super) piece: Piece,
+    pub(super) tester: Tester,
+    pub(super) on_device: DevicePiece,
+    pub(super) candidates: Count,
+    /// The candidates in the audited segment, if that lies in this piece.
+    pub(super) audited: Option<u32>,
+}
+
+pub(super) enum Count {
+    Exactly(u32),
+    /// The mean for a stretch of this length. The variance is less than that.
+    About(f64),
+}
+
+impl Count {
+    /// With primes below the cube root of the candidates, the true share is within 1% of the mean.
+    fn admits(&self, found: u32) -> bool {
+        match *self {
+            Self::Exactly(count) => found == count,
+            Self::About(mean) => {
+                (f64::from(found) - mean).abs() <= 0.02 * mean + 8.0 * mean.sqrt() + 8.0
+            }
+        }
+    }
+}
+
+/// A finding for each piece of a batch.
+pub(super) fn judge(
+    search: &Search,
+    batch: &[Expected],
+    tally: &Tally,
+    records: &[Record],
+) -> Vec<Finding> {
+    let count = |(expected, &tested): (&Expected, &u32)| match expected.audited {
+        Some(audited) if audited != tally.audited => Err(format!(
+            "the card tested {} candidates of a segment that has {audited}",
+            tally.audited
+        )),
+        _ if !expected.candidates.admits(tested) => {
+            Err(format!("the card tested a wrong number of candidates, {tested}"))
+        }
+        _ => Ok(Vec::new()),
+    };
+    let mut findings: Vec<Finding> = batch.iter().zip(&tally.tested).map(count).collect();
+
+    let is_in_batch = |record: &Record| {
+        batch
+            .get(record.piece as usize)
+            .is_some_and(|expected| record.index < expected.piece.length)
+    };
+    let Some(records) =
+        records.get(..tally.records as usize).filter(|records| records.iter().all(is_in_batch))
+    else {
+        return vec![Err("the card reported candidates that it was not given".into()); batch.len()];
+    };
+    for record in records {
+        let (Expected { piece, tester, .. }, finding) =
+            (&batch[record.piece as usize], &mut findings[record.piece as usize]);
+        let k = piece.k(record.index);
+        match (
+            tester.confirm(record.residue, search.exponent().get(), search.candidate(k)),
+            &mut *finding,
+        ) {
+            (None, _) => *finding = Err(format!("the card's residue for k = {k} was wrong")),
+            (Some(true), Ok(hits)) => hits.push(k),
+            _ => {}
+        }
+    }
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use bytemuck::Zeroable;
+    use minim_mersenne::Exponent;
+
+    /// Judges one piece of M67 whose first candidate is Cole's factor, 193707721.
+    fn finding(candidates: Count, change: impl Fn(&mut Tally, &mut Record)) -> Finding {
+        let search = Search::new(Exponent::new(67).unwrap(), 27..28).unwrap();
+        let (piece, tester) = (Piece { level: 28, first_k: 1_445_580, length: 100 }, Tester::Fp64);
+        let expected = Expected {
+            piece,
+            tester,
+            on_device: Zeroable::zeroed(),
+            candidates,
+            audited: Some(40),
+        };
+        let mut tally = Tally { records: 1, audited: 40, tested: [1_000_000; 128] };
+        let mut record = Record { residue: tester.encode(1, 28), piece: 0, index: 0 };
+        change(&mut tally, &mut record);
+        judge(&search, &[expected], &tally, &[record]).remove(0)
+    }
+
+    #[test]
+    fn each_kind_of_wrong_report_is_a_fault() {
+        let exactly = || Count::Exactly(1_000_000);
+        assert_eq!(finding(exactly(), |_, _| {}), Ok(vec![1_445_580]));
+        assert!(finding(Count::About(1_002_000.0), |_, _| {}).is_ok());
+        assert!(finding(Count::About(1_050_000.0), |_, _| {}).is_err());
+        let changes: [fn(&mut Tally, &mut Record); 8] = [
+            |tally, _| tally.tested[0] -= 1,
+            |tally, _| tally.audited += 1,
+            |tally, _| tally.records = 2,
+            |_, record| record.index = 1,
+            |_, record| record.index = 100,
+            |_, record| record.piece = 1,
+            |_, record| record.residue = [f64::NAN.to_bits(); 2],
+            // Congruent, but not reduced.
+            |_, record| record.residue = Tester::Fp64.encode(193_707_722, 28),
+        ];
+        for (number, change) in changes.into_iter().enumerate() {
+            assert!(finding(exactly(), change).is_err(), "{number}");
+        }
+    }
+}

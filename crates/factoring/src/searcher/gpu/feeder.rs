@@ -1,0 +1,100 @@
+//! The CPU's sieve feeding a card, at the depth where neither waits for the other.
+//!
+//! A deeper sieve takes the CPU longer and leaves the card less to test. So the time that the host
+//! spends waiting for the card says which way to move.
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::searcher::cpu_sieve::{SEGMENT_BYTES, sieve};
+use crate::searcher::pipeline::Piece;
+use crate::searcher::primes::SievingPrimes;
+
+/// The share of its time that the host aims to wait: enough that the card never does.
+const SLACK: f64 = 0.06;
+
+/// How much the number of primes changes after a batch, for each unit of missed share.
+const GAIN: f64 = 0.5;
+
+pub(super) struct Feeder {
+    pool: rayon::ThreadPool,
+    depth: Depth,
+    last_batch: Instant,
+}
+
+/// How many primes to sieve with.
+struct Depth(f64);
+
+impl Depth {
+    fn adjust(&mut self, waited_share: f64, most: usize) {
+        self.0 = (self.0 * (1.0 + GAIN * (waited_share - SLACK))).clamp(1.0, most.max(1) as f64);
+    }
+}
+
+impl Feeder {
+    pub(super) fn new(pool: rayon::ThreadPool) -> Self {
+        Self {
+            depth: Depth(16.0 * pool.current_num_threads() as f64),
+            pool,
+            last_batch: Instant::now(),
+        }
+    }
+
+    /// Notes how long the host `waited` for a batch.
+    pub(super) fn note_wait(&mut self, waited: Duration, primes: &SievingPrimes) {
+        let whole = std::mem::replace(&mut self.last_batch, Instant::now()).elapsed();
+        // A search too small to have these primes says nothing about them.
+        if self.depth.0 <= primes.primes.len() as f64 {
+            self.depth.adjust(waited.div_duration_f64(whole).min(1.0), primes.primes.len());
+        }
+    }
+
+    /// Sieves `pieces` into `bitmap`, a segment after another, and returns what is left of each.
+    pub(super) fn fill(
+        &self,
+        bitmap: &mut [u8],
+        pieces: &[Piece],
+        primes: &SievingPrimes,
+    ) -> Vec<u32> {
+        let segments: Vec<Piece> = pieces.iter().flat_map(|piece| piece.segments()).collect();
+        // Sieving in a buffer that stays in the cache, and copying it, beats sieving in place.
+        let sieve_one = |scratch: &mut Box<[u8; SEGMENT_BYTES]>,
+                         (bytes, segment): (&mut [u8], &Piece)| {
+            let count = primes.count_for(segment.level).min(self.depth.0 as usize);
+            let left = sieve(scratch, primes, count, segment.first_k, segment.length);
+            let used = segment.length.div_ceil(64) as usize * 8;
+            bytes[..used].copy_from_slice(&scratch[..used]);
+            left
+        };
+        let work = bitmap.par_chunks_exact_mut(SEGMENT_BYTES).zip(&segments);
+        let left: Vec<u32> = self
+            .pool
+            .install(|| work.map_init(|| Box::new([0; SEGMENT_BYTES]), sieve_one).collect());
+        let mut left = left.into_iter();
+        pieces
+            .iter()
+            .map(|piece| left.by_ref().take(piece.segment_count() as usize).sum())
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_depth_settles_where_the_card_is_just_the_slower() {
+        for host_speed in [0.1, 1.0, 30.0] {
+            // Sieving grows with the primes; testing falls as the survivors do.
+            let times = |primes: f64| (primes / host_speed, 400.0 / (primes + 2.0).ln());
+            let mut depth = Depth(100.0);
+            for _ in 0..500 {
+                let (host, card) = times(depth.0);
+                depth.adjust((1.0 - host / card).max(0.0), 100_000);
+            }
+            let (host, card) = times(depth.0);
+            assert!((0.9..1.0).contains(&(host / card)), "{host_speed}: {host} against {card}");
+        }
+    }
+}

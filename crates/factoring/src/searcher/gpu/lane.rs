@@ -1,0 +1,152 @@
+//! One stream of the card, with the kernels and buffers for one batch.
+
+use std::rc::Rc;
+
+use bytemuck::{Zeroable, bytes_of};
+use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Staged};
+
+use super::audit::Expected;
+use super::layout::{DevicePiece, Launch, Prime, QUEUES_BYTES, Record, THREADS, Tally};
+use super::tester::{MOST_RECORDS, Tester};
+use crate::CLASS_MODULUS;
+use crate::searcher::cpu_sieve::SEGMENT_BYTES;
+use crate::searcher::pipeline::MOST_PIECES;
+use crate::searcher::primes::{PRIMES, Root, SievingPrimes};
+
+/// What a lane needs for its sieve.
+pub(super) enum Supply {
+    /// The CPU's bitmap.
+    Bitmap(Box<dyn Staged>),
+    /// The primes of the card's own sieve.
+    Primes { primes: Buffer<Prime>, roots: Buffer<Root>, offsets: Buffer<u32> },
+}
+
+pub(super) struct Lane {
+    gpu: Rc<dyn Backend>,
+    /// Each tester's kernels, compiled when first needed.
+    kernels: Vec<(Tester, [Box<dyn Kernel>; 3])>,
+    pub(super) supply: Supply,
+    pieces: Buffer<DevicePiece>,
+    tally: Buffer<Tally>,
+    records: Buffer<Record>,
+    /// The batch under way.
+    pub(super) batch: Vec<Expected>,
+}
+
+impl Lane {
+    /// A lane for the CPU's bitmaps of up to `bitmap_segments` segments, or else for the card's sieve.
+    pub(super) fn new(gpu: Rc<dyn Backend>, bitmap_segments: Option<u32>) -> Result<Self, Error> {
+        let supply = match bitmap_segments {
+            Some(segments) => {
+                Supply::Bitmap(gpu.allocate_staged(segments as usize * SEGMENT_BYTES)?)
+            }
+            None => Supply::Primes {
+                primes: Buffer::zeroed(&*gpu, PRIMES.len())?,
+                roots: Buffer::zeroed(&*gpu, PRIMES.len())?,
+                offsets: Buffer::zeroed(&*gpu, PRIMES.len() * MOST_PIECES)?,
+            },
+        };
+        Ok(Self {
+            kernels: Vec::new(),
+            supply,
+            pieces: Buffer::zeroed(&*gpu, MOST_PIECES)?,
+            tally: Buffer::zeroed(&*gpu, 1)?,
+            records: Buffer::zeroed(&*gpu, MOST_RECORDS)?,
+            batch: Vec::new(),
+            gpu,
+        })
+    }
+
+    pub(super) fn set_primes(&self, sieving: &SievingPrimes) -> Result<(), Error> {
+        match &self.supply {
+            Supply::Primes { primes, roots, .. } if !sieving.primes.is_empty() => {
+                primes
+                    .write(&sieving.primes.iter().copied().map(Prime::new).collect::<Vec<_>>())?;
+                roots.write(&sieving.roots)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Queues the batch, with a launch for each level. The kernels raise 2 to the power `power`.
+    pub(super) fn start(
+        &mut self,
+        p: u64,
+        power: u64,
+        sieving: &SievingPrimes,
+        audited_segment: u32,
+    ) -> Result<(), Error> {
+        for tester in Tester::ALL {
+            let is_needed = self.batch.iter().any(|expected| expected.tester == tester);
+            if is_needed && self.kernels.iter().all(|(compiled, _)| *compiled != tester) {
+                self.kernels.push((tester, tester.program().kernels_on(&*self.gpu)?));
+            }
+        }
+        self.pieces
+            .write(&self.batch.iter().map(|expected| expected.on_device).collect::<Vec<_>>())?;
+        self.tally.write(&[Tally::zeroed()])?;
+
+        let mut first_piece = 0;
+        for group in self.batch.chunk_by(|a, b| a.piece.level == b.piece.level) {
+            let (tester, level) = (group[0].tester, group[0].piece.level);
+            let powering = tester.powering(power, level);
+            let launch = Launch {
+                step: tester.encode_step(2 * p * u64::from(CLASS_MODULUS)),
+                start: powering.start,
+                doublings: powering.doublings,
+                squarings: powering.squarings,
+                grid_bits: Tester::grid_bits(level),
+                pieces: self.pieces.address(),
+                tally: self.tally.address(),
+                records: self.records.address(),
+                first_piece,
+                segments_per_piece: group
+                    .iter()
+                    .map(|expected| expected.piece.segment_count())
+                    .fold(1, u32::max),
+                prime_count: sieving.count_for(level) as u32,
+                audited_segment,
+                ..Launch::zeroed()
+            };
+            self.launch(tester, launch, group.len() as u32)?;
+            first_piece += group.len() as u32;
+        }
+        Ok(())
+    }
+
+    fn launch(&self, tester: Tester, launch: Launch, pieces: u32) -> Result<(), Error> {
+        let kernels = self.kernels.iter().find(|(compiled, _)| *compiled == tester);
+        let (_, [test_bitmap, find_offsets, sieve_and_test]) =
+            kernels.expect("a batch's testers are compiled first");
+        let mut grid = Grid::new(pieces * launch.segments_per_piece, THREADS);
+        grid.shared_bytes = QUEUES_BYTES;
+        match &self.supply {
+            Supply::Bitmap(bitmap) => {
+                test_bitmap.launch(grid, bytes_of(&Launch { bitmap: bitmap.address(), ..launch }))
+            }
+            Supply::Primes { primes, roots, offsets } => {
+                let launch = Launch {
+                    primes: primes.address(),
+                    roots: roots.address(),
+                    offsets: offsets.address(),
+                    ..launch
+                };
+                if launch.prime_count > 0 {
+                    let blocks = pieces * launch.prime_count.div_ceil(THREADS);
+                    find_offsets.launch(Grid::new(blocks, THREADS), bytes_of(&launch))?;
+                }
+                grid.shared_bytes += SEGMENT_BYTES as u32;
+                sieve_and_test.launch(grid, bytes_of(&launch))
+            }
+        }
+    }
+
+    /// Sleeps until the batch is done.
+    pub(super) fn tally(&self) -> Result<Tally, Error> {
+        Ok(self.tally.read()?[0])
+    }
+
+    pub(super) fn records(&self) -> Result<Vec<Record>, Error> {
+        self.records.read()
+    }
+}

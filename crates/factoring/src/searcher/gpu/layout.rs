@@ -1,0 +1,72 @@
+//! The structs of launch.cuh, field for field.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::tester::Value;
+use crate::searcher::pipeline::MOST_PIECES;
+
+pub(super) const THREADS: u32 = 256;
+
+/// The size of a `Queue` in test.cuh, for each of a block's warps.
+pub(super) const QUEUES_BYTES: u32 = THREADS / 32 * (4 + 2 * (64 + 32 * 32));
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct DevicePiece {
+    pub(super) first: Value,
+    pub(super) first_k: u64,
+    pub(super) length: u32,
+    pub(super) first_segment: u32,
+    pub(super) sample_mask: u32,
+    pub(super) sample_key: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Record {
+    pub(super) residue: Value,
+    pub(super) piece: u32,
+    pub(super) index: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Tally {
+    pub(super) records: u32,
+    pub(super) audited: u32,
+    pub(super) tested: [u32; MOST_PIECES],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Prime {
+    value: u32,
+    reciprocal: u32,
+}
+
+impl Prime {
+    pub(super) fn new(value: u32) -> Self {
+        Self { value, reciprocal: u32::MAX / value }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Launch {
+    pub(super) step: Value,
+    pub(super) start: Value,
+    pub(super) doublings: u64,
+    pub(super) pieces: u64,
+    pub(super) bitmap: u64,
+    pub(super) primes: u64,
+    pub(super) roots: u64,
+    pub(super) offsets: u64,
+    pub(super) tally: u64,
+    pub(super) records: u64,
+    pub(super) squarings: u32,
+    pub(super) grid_bits: u32,
+    pub(super) first_piece: u32,
+    pub(super) segments_per_piece: u32,
+    pub(super) prime_count: u32,
+    pub(super) audited_segment: u32,
+}

@@ -1,0 +1,235 @@
+//! Every sieve and tester against published factors and long division. The GPU's run their shipped
+//! kernels on the CPU shim, where each sampled residue is compared with the CPU's.
+
+use std::rc::Rc;
+
+use minim_gpu::Limits;
+use minim_mersenne::{Exponent, Residue};
+use minim_shim::Shim;
+
+use super::cpu_sieve::{SEGMENT_BITS, SEGMENT_BYTES, sieve, survivors};
+use super::gpu::{Gpu, Tester};
+use super::montgomery::{Modulus, inverse_powers, plain_power};
+use super::primes::SievingPrimes;
+use super::*;
+use crate::search::first_k_above;
+use crate::{CLASS_MODULUS, MAX_BITS};
+
+const EXPONENTS: [u64; 7] =
+    [2, 67, 100_559, 136_279_879, 601_983_997, 4_294_967_311, 9_999_999_967];
+
+fn exponent(p: u64) -> Exponent {
+    Exponent::new(p).unwrap()
+}
+
+fn on_shim(limits: Limits, sieve: SieveChoice) -> Box<dyn Searcher> {
+    let shim = Rc::new(Shim::new(limits));
+    let request = Request { sieve, ..Request::default() };
+    Box::new(Pipeline::checked(Gpu::open(&|| Ok(shim.clone()), &request).unwrap()).unwrap())
+}
+
+/// The CPU, and both sieves on a card with strong FP64 and on one without.
+fn searchers() -> Vec<Box<dyn Searcher>> {
+    let cpu = open(&Request { device: DeviceChoice::Cpu, ..Request::default() }).unwrap().searcher;
+    let on_card = |limits: Limits| {
+        [SieveChoice::Gpu, SieveChoice::Cpu].map(|sieve| on_shim(limits.clone(), sieve))
+    };
+    [Limits::H100, Limits::RTX_2080].into_iter().flat_map(on_card).chain([cpu]).collect()
+}
+
+/// The hits in `classes`, ascending, none of which may fail a check.
+fn hits(searcher: &mut dyn Searcher, search: &Search, classes: &[u32]) -> Vec<u64> {
+    let mut reports = Vec::new();
+    while reports.len() < classes.len() {
+        reports.extend(
+            searcher.advance(search, &classes[reports.len()..], Duration::from_millis(20)).unwrap(),
+        );
+    }
+    for (report, &class) in reports.iter().zip(classes) {
+        assert_eq!(
+            (report.class, &report.fault),
+            (class, &None),
+            "{}: {search:?}",
+            searcher.kernel_name(search)
+        );
+    }
+    let mut hits: Vec<u64> = reports.into_iter().flat_map(|report| report.hits).collect();
+    hits.sort_unstable();
+    hits
+}
+
+#[test]
+fn the_cpus_arithmetic_matches_gmp_at_both_ends_of_every_level() {
+    for p in [2, 67, 127, 9973] {
+        for level in 2..=MAX_BITS {
+            for q in [(1_u128 << (level - 1)) + 1, (1 << level) - 1, (3 << (level - 2)) | 1] {
+                // The bytes of 2^p − 1, divided one at a time.
+                let bytes = Residue::new(exponent(p), -1).to_le_bytes();
+                let power = (bytes
+                    .iter()
+                    .rev()
+                    .fold(0, |rest, &byte| ((rest << 8) + u128::from(byte)) % q)
+                    + 2)
+                    % q;
+                assert_eq!(plain_power(p, q), power, "{p}, {q}");
+            }
+        }
+    }
+    let mut random = fastrand::Rng::with_seed(1);
+    for (p, level) in
+        EXPONENTS.into_iter().flat_map(|p| (2..=MAX_BITS).map(move |level| (p, level)))
+    {
+        let candidates = [
+            (1 << (level - 1)) + 1,
+            (1 << level) - 1,
+            random.u128(1 << (level - 1)..1 << level) | 1,
+        ];
+        for (q, inverse) in candidates.into_iter().zip(inverse_powers(p, candidates)) {
+            let times_power = (0..96)
+                .rev()
+                .fold(0, |sum, bit| (2 * sum + (inverse >> bit & 1) * plain_power(p, q)) % q);
+            assert!(inverse < q && times_power == 1, "{p}, {q}");
+            assert!(
+                Modulus::new(q).are_inverses(inverse, plain_power(p, q))
+                    && !Modulus::new(q).are_inverses(inverse, 0)
+            );
+        }
+    }
+}
+
+#[test]
+fn the_cpu_sieve_leaves_exactly_what_trial_division_does_at_any_depth() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for (p, depth, length) in [
+        (67, 14, 1),
+        (101, 300, 999),
+        (100_559, 5000, 70_001),
+        (9_999_999_967, 40_000, SEGMENT_BITS),
+    ] {
+        let (primes, first_k) = (SievingPrimes::new(exponent(p), depth), random.u64(..1 << 58));
+        let candidate =
+            |index: u32| 2 * u128::from(p) * u128::from(first_k + u64::from(index) * 4620) + 1;
+        for count in [0, primes.primes.len() / 3, primes.primes.len()] {
+            let mut segment = [0x55; SEGMENT_BYTES];
+            let left = sieve(&mut segment, &primes, count, first_k, length);
+            let found: Vec<u32> = survivors(&segment, length).collect();
+            assert_eq!(found.len(), left as usize);
+            for index in (0..length.min(300)).chain((0..length).rev().step_by(97)) {
+                let survives = primes.primes[..count]
+                    .iter()
+                    .all(|&prime| candidate(index) % u128::from(prime) != 0);
+                assert_eq!(
+                    found.binary_search(&index).is_ok(),
+                    survives,
+                    "{p}, {count} primes, candidate {index}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn every_searcher_finds_every_published_factor() {
+    let rows = include_str!("../../tests/data/factors.csv").lines().skip(2);
+    let factors: Vec<Vec<u128>> =
+        rows.map(|row| row.split(',').map(|field| field.parse().unwrap()).collect()).collect();
+    assert_eq!(factors.len(), 84);
+    for mut searcher in searchers() {
+        for (row, factor) in factors.iter().enumerate() {
+            // The reach sets the sieve's depth, and now and then spans several segments.
+            let (k, bits, reach) = (
+                factor[2],
+                factor[1] as u32,
+                if row % 21 == 20 { 1 << 30 } else { 1 << (12 + row % 13) },
+            );
+            let around = k.saturating_sub(reach)..(k + reach).min(1 << 64);
+            let search =
+                Search::within(exponent(factor[0] as u64), bits - 1..bits, around).unwrap();
+            let found = hits(searcher.as_mut(), &search, &[(k % u128::from(CLASS_MODULUS)) as u32]);
+            assert_eq!(found, [k as u64], "{}", searcher.kernel_name(&search));
+        }
+    }
+}
+
+#[test]
+fn every_kernel_passes_its_sample_at_both_ends_of_every_level() {
+    for limits in [Limits::H100, Limits::RTX_2080] {
+        let mut searcher = on_shim(limits, SieveChoice::Cpu);
+        for (p, edge) in
+            EXPONENTS.into_iter().flat_map(|p| (3..=MAX_BITS).map(move |edge| (p, edge)))
+        {
+            // In a piece this short, every candidate is in the sample.
+            let (k, reach) = (first_k_above(exponent(p), edge), 12 * u128::from(CLASS_MODULUS));
+            let Ok(search) =
+                Search::within(exponent(p), 0..MAX_BITS, k.saturating_sub(reach)..k + reach)
+            else {
+                continue;
+            };
+            let classes: Vec<u32> = search.classes().step_by(400).collect();
+            let divides = |&k: &u64| plain_power(p, search.candidate(k)) == 1;
+            assert!(hits(searcher.as_mut(), &search, &classes).iter().all(divides));
+        }
+    }
+}
+
+#[test]
+fn small_ranges_equal_brute_force() {
+    for mut searcher in searchers() {
+        for (p, bits) in
+            [(2, 0..96), (11, 0..96), (29, 0..18), (37, 1..24), (113, 5..26), (100_559, 0..35)]
+        {
+            let search = Search::new(exponent(p), bits).unwrap();
+            let all =
+                search.k().map(|k| k as u64).filter(|&k| plain_power(p, search.candidate(k)) == 1);
+            // A sieve may drop a composite, but never a prime.
+            let is_prime = |&k: &u64| {
+                (2..=search.candidate(k).isqrt()).all(|divisor| search.candidate(k) % divisor != 0)
+            };
+            let found = hits(searcher.as_mut(), &search, &search.classes().collect::<Vec<_>>());
+            assert_eq!(
+                found.into_iter().filter(is_prime).collect::<Vec<_>>(),
+                all.filter(is_prime).collect::<Vec<_>>(),
+                "M{p}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wrong_power_is_a_fault_and_the_class_can_be_redone() {
+    // Cole, 1903: 193707721 = 2 · 1445580 · 67 + 1.
+    let search = Search::new(exponent(67), 27..28).unwrap();
+    let class = [1_445_580 % CLASS_MODULUS];
+    for mut searcher in searchers() {
+        searcher.spoil();
+        let reports = searcher.advance(&search, &class, Duration::MAX).unwrap();
+        assert!(
+            reports[0].fault.as_ref().is_some_and(|fault| fault.contains("residue")),
+            "{reports:?}"
+        );
+        assert_eq!(hits(searcher.as_mut(), &search, &class), [1_445_580]);
+    }
+}
+
+#[test]
+fn work_under_way_is_abandoned_for_another_search() {
+    let (long, cole) = (
+        Search::new(exponent(136_279_879), 75..76).unwrap(),
+        Search::new(exponent(67), 27..28).unwrap(),
+    );
+    for mut searcher in searchers() {
+        assert_eq!(searcher.advance(&long, &[0], Duration::ZERO).unwrap(), []);
+        assert_eq!(hits(searcher.as_mut(), &cole, &[1_445_580 % CLASS_MODULUS]), [1_445_580]);
+    }
+}
+
+#[test]
+fn every_kernel_compiles_under_nvrtc_without_spills() {
+    for (tester, architecture) in
+        Tester::ALL.into_iter().flat_map(|tester| [(tester, 75), (tester, 90)])
+    {
+        let compiled = minim_gpu::compile(&tester.program(), architecture)
+            .unwrap_or_else(|error| panic!("{error}"));
+        assert_eq!(compiled.log.matches(" 0 bytes stack frame").count(), 3, "{}", compiled.log);
+    }
+}

@@ -1,0 +1,73 @@
+// What the factoring kernels are given, and what they report.
+//
+// A piece is a stretch of one class within one bit level: its candidate i is first + i * step. A block
+// takes one segment of a piece, as a bitmap in which a set bit is a candidate still to be tested.
+#pragma once
+#if LIMBS
+#include "factoring/montgomery.h"
+#else
+#include "factoring/fp64.cuh"
+#endif
+
+constexpr u32 THREADS = 256, WARPS = THREADS / 32;
+constexpr u32 SEGMENT_WORDS = 8192, SEGMENT_BITS = 32 * SEGMENT_WORDS;
+
+struct Piece {
+    Value first;
+    u64 first_k;
+    u32 length;
+    u32 first_segment;            // counted through the batch
+    u32 sample_mask, sample_key;  // candidate i is reported if i & sample_mask is sample_key
+};
+
+/// A candidate that is in the sample, or may divide 2^p - 1.
+struct Record {
+    Value residue;
+    u32 piece, index;
+};
+
+struct Tally {
+    u32 records;  // counts on past the buffer's end
+    u32 audited;  // candidates tested in the audited segment
+    u32 tested[MOST_PIECES];
+};
+
+struct Prime {
+    u32 value;
+    u32 reciprocal;  // floor(2^32 / value)
+};
+
+/// The prime divides candidate i of a piece if i is root - first_k * per_k, modulo the prime.
+struct Root {
+    u32 root, per_k;
+};
+
+/// All pieces of a launch lie in one bit level.
+struct Launch {
+    Value step, start;
+    u64 doublings;  // bit b says whether to double, with b squarings left to go
+    const Piece* pieces;
+    const u32* bitmap;  // from the CPU's sieve
+    const Prime* primes;
+    const Root* roots;
+    u32* offsets;  // [piece of the launch][prime]: the first candidate that the prime divides
+    Tally* tally;
+    Record* records;
+    u32 squarings, grid_bits;
+    u32 first_piece, segments_per_piece;
+    u32 prime_count;
+    u32 audited_segment;
+};
+
+/// The segment that a block takes.
+struct Segment {
+    u32 piece;
+    u32 first;  // index within the piece
+
+    DEVICE explicit Segment(const Launch& launch)
+        : piece(launch.first_piece + blockIdx.x / launch.segments_per_piece),
+          first(blockIdx.x % launch.segments_per_piece * SEGMENT_BITS) {}
+
+    DEVICE bool is_empty(const Launch& launch) const { return first >= launch.pieces[piece].length; }
+    DEVICE u32 number_in_batch(const Launch& launch) const { return launch.pieces[piece].first_segment + first / SEGMENT_BITS; }
+};

@@ -1,0 +1,31 @@
+// Trial factoring: one tester, behind either sieve. The host defines
+//     LIMBS                       3 or 4 for the integer tester, 0 for FP64
+//     MOST_PIECES, MOST_RECORDS   the sizes of a batch's buffers
+#include "factoring/sieve.cuh"
+#include "factoring/test.cuh"
+
+/// Tests the segments that the CPU has sieved. Shared memory holds the queues.
+extern "C" __global__ void __launch_bounds__(THREADS, 4) test_bitmap(const __grid_constant__ Launch launch) {
+    const Segment segment(launch);
+    if (segment.is_empty(launch)) return;
+    const u32* bitmap = launch.bitmap + segment.number_in_batch(launch) * SEGMENT_WORDS;
+    test_segment(bitmap, static_cast<Queue*>(shared_memory()), launch, segment);
+}
+
+/// Finds where each prime first strikes each piece. It has a block for every THREADS primes of a piece.
+extern "C" __global__ void find_offsets(const __grid_constant__ Launch launch) {
+    const u32 blocks_per_piece = (launch.prime_count + THREADS - 1) / THREADS;
+    const u32 piece = blockIdx.x / blocks_per_piece, n = blockIdx.x % blocks_per_piece * THREADS + threadIdx.x;
+    if (n >= launch.prime_count) return;
+    const u64 prime = launch.primes[n].value, k = launch.pieces[launch.first_piece + piece].first_k;
+    launch.offsets[piece * launch.prime_count + n] = (launch.roots[n].root + (prime - k % prime) * launch.roots[n].per_k) % prime;
+}
+
+/// Sieves each segment and tests it. Shared memory holds the bitmap, and then the queues.
+extern "C" __global__ void __launch_bounds__(THREADS, 4) sieve_and_test(const __grid_constant__ Launch launch) {
+    const Segment segment(launch);
+    if (segment.is_empty(launch)) return;
+    u32* bitmap = static_cast<u32*>(shared_memory());
+    sieve_segment(bitmap, launch, segment);
+    test_segment(bitmap, reinterpret_cast<Queue*>(bitmap + SEGMENT_WORDS), launch, segment);
+}
