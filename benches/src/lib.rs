@@ -1,10 +1,12 @@
-//! Measurements on the machine at hand: the speed of an engine ([`time_engine`]), the speed of
-//! another program ([`Peer`]), and the round-off from which limits are set ([`measure_limit`]).
+//! Measurements on the machine at hand: the speed of an engine ([`time_engine`]), of a searcher
+//! ([`time_searcher`]) and of another program ([`Peer`]), and the round-off from which limits are set ([`measure_limit`]).
 
+mod factoring;
 mod limit;
 mod peer;
 mod speed;
 
+pub use factoring::{FactoringSpeed, time_searcher};
 pub use limit::{Limit, measure_limit};
 pub use peer::Peer;
 pub use speed::{Speed, time_engine};
@@ -15,7 +17,7 @@ pub use speed::{Speed, time_engine};
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Error {
     #[error(
-        "{command:?} is not a peer: give a program whose name contains prpll or cudalucas, and any flags"
+        "{command:?} is not a peer: give a program whose name contains prpll, cudalucas or mfaktc, and any flags"
     )]
     UnknownPeer { command: String },
     #[error("{program} gave no timing: {problem}")]

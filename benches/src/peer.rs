@@ -1,17 +1,21 @@
 //! Timing another program, by its own report of its speed.
 
+use std::fs;
 use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::str::FromStr;
 
 use minim_mersenne::Exponent;
 
-use crate::{Error, Speed};
+use crate::{Error, FactoringSpeed, Speed};
 
-/// Peers report this often, as PRPLL does by default. The first stretch includes their start, so the
-/// second is the one timed.
+/// LL testers report this often, as PRPLL does by default. The first stretch includes their start, so
+/// the second is the one timed.
 const STRETCH: u64 = 20_000;
+
+/// mfaktc is timed by its report of this class, by which it has warmed up.
+const TIMED_CLASS: u32 = 6;
 
 /// A program to compare with, written as its command: `path/to/prpll -use INPLACE=1`.
 /// With `P:` in front, it is used for the exponent P alone.
@@ -23,10 +27,11 @@ pub struct Peer {
     flags: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     Prpll,
     CudaLucas,
+    Mfaktc,
 }
 
 impl FromStr for Peer {
@@ -43,6 +48,7 @@ impl FromStr for Peer {
             let kind = match program.file_name()?.to_string_lossy().to_lowercase() {
                 name if name.contains("prpll") => Kind::Prpll,
                 name if name.contains("cudalucas") => Kind::CudaLucas,
+                name if name.contains("mfaktc") => Kind::Mfaktc,
                 _ => return None,
             };
             // The peer runs in a folder of its own. A bare name is left to the search path.
@@ -60,58 +66,105 @@ impl FromStr for Peer {
 }
 
 impl Peer {
-    /// Whether it is to be timed at `exponent`.
-    pub fn applies_to(&self, exponent: Exponent) -> bool {
-        self.only.is_none_or(|only| only == exponent)
-    }
-
-    /// Runs its LL test of `exponent` for 40,000 iterations, in a temporary folder.
-    pub fn time(&self, exponent: Exponent) -> Result<Speed, Error> {
-        let folder = tempfile::tempdir().map_err(Error::Folder)?;
-        let failure =
-            |problem| Error::Peer { program: self.program.display().to_string(), problem };
-        let reported =
-            self.run(exponent, folder.path()).map_err(|error| failure(error.to_string()))?;
+    /// Runs its LL test of `exponent` for 40,000 iterations, if it has one and is meant for that.
+    pub fn time_ll(&self, exponent: Exponent) -> Result<Option<Speed>, Error> {
+        let report = |line: &str| reported_time(line, 2 * STRETCH);
         let (program, us_per_iteration) = match self.kind {
-            Kind::Prpll => ("PRPLL", reported),
-            Kind::CudaLucas => ("CUDALucas", reported * 1000.0),
-        };
-        Ok(Speed { exponent, program, engine: None, fft_length: None, us_per_iteration })
-    }
-
-    fn run(&self, exponent: Exponent, folder: &Path) -> io::Result<f64> {
-        // CUDALucas would otherwise keep its reports in a buffer.
-        let mut command = Command::new("stdbuf");
-        command.arg("-oL").arg(&self.program).args(&self.flags).current_dir(folder);
-        match self.kind {
-            Kind::Prpll => command
-                .args(format!("-ll {exponent} -log {STRETCH} -iters {}", 2 * STRETCH).split(' ')),
+            _ if !self.is_for(exponent) => return Ok(None),
+            Kind::Mfaktc => return Ok(None),
+            Kind::Prpll => {
+                let arguments = format!("-ll {exponent} -log {STRETCH} -iters {}", 2 * STRETCH);
+                ("PRPLL", self.run(&arguments, ("config.txt", ""), report)?)
+            }
             Kind::CudaLucas => {
                 let settings = format!(
                     "ReportIterations={STRETCH}\nInteractive=0\nOutputHInterval=1000\nOutputString=%i %r %q5\n"
                 );
-                std::fs::write(folder.join("CUDALucas.ini"), settings)?;
-                command.arg(exponent.to_string())
+                (
+                    "CUDALucas",
+                    1000.0
+                        * self.run(&exponent.to_string(), ("CUDALucas.ini", &settings), report)?,
+                )
             }
         };
-        let (output, writer) = io::pipe()?;
-        let mut child =
-            command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn()?;
-        // The output ends only once our copies of the pipe's other end are gone too.
-        drop(command);
-        let mut last_words = String::new();
-        let lines = BufReader::new(output).lines().map_while(Result::ok);
-        let time = lines.filter(|line| !line.trim().is_empty()).find_map(|line| {
-            last_words = line;
-            reported_time(&last_words, 2 * STRETCH)
-        });
-        child.kill()?;
-        child.wait()?;
-        time.ok_or_else(|| io::Error::other(format!("it ended with {last_words:?}")))
+        Ok(Some(Speed { exponent, program, engine: None, fft_length: None, us_per_iteration }))
+    }
+
+    /// Runs a few classes of the level below `bithi`, if it factors and is meant for `exponent`.
+    /// mfaktc gets its largest sieve, which is its fastest.
+    pub fn time_factoring(
+        &self,
+        exponent: Exponent,
+        bithi: u32,
+    ) -> Result<Option<FactoringSpeed>, Error> {
+        if self.kind != Kind::Mfaktc || !self.is_for(exponent) {
+            return Ok(None);
+        }
+        let settings = "SieveOnGPU=1\nGPUSieveSize=2047\nCheckpoints=0\nPrintMode=0\nProgressFormat=class %c speed %g\n";
+        let report = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["class", class, "speed", speed] if class.parse() == Ok(TIMED_CLASS) => {
+                speed.parse().ok()
+            }
+            _ => None,
+        };
+        let ghz_days_per_day = self.run(
+            &format!("-tf {exponent} {} {bithi}", bithi - 1),
+            ("mfaktc.ini", settings),
+            report,
+        )?;
+        Ok(Some(FactoringSpeed {
+            exponent,
+            bithi,
+            program: "mfaktc",
+            kernel: None,
+            ghz_days_per_day,
+        }))
+    }
+
+    fn is_for(&self, exponent: Exponent) -> bool {
+        self.only.is_none_or(|only| only == exponent)
+    }
+
+    /// Runs the peer in a temporary folder with one settings file, until a line gives `report` a figure.
+    fn run(
+        &self,
+        arguments: &str,
+        (name, settings): (&str, &str),
+        report: impl Fn(&str) -> Option<f64>,
+    ) -> Result<f64, Error> {
+        let folder = tempfile::tempdir().map_err(Error::Folder)?;
+        let run = || {
+            fs::write(folder.path().join(name), settings)?;
+            let (output, writer) = io::pipe()?;
+            // Without stdbuf, a peer may keep its reports in a buffer.
+            let mut child = Command::new("stdbuf")
+                .arg("-oL")
+                .arg(&self.program)
+                .args(&self.flags)
+                .args(arguments.split(' '))
+                .current_dir(&folder)
+                .stdin(Stdio::null())
+                .stdout(writer.try_clone()?)
+                .stderr(writer)
+                .spawn()?;
+            let mut last_words = String::new();
+            let lines = BufReader::new(output).lines().map_while(Result::ok);
+            let figure = lines.filter(|line| !line.trim().is_empty()).find_map(|line| {
+                last_words = line;
+                report(&last_words)
+            });
+            child.kill()?;
+            child.wait()?;
+            figure.ok_or_else(|| io::Error::other(format!("it ended with {last_words:?}")))
+        };
+        run().map_err(|error| Error::Peer {
+            program: self.program.display().to_string(),
+            problem: error.to_string(),
+        })
     }
 }
 
-/// Both peers print an iteration, its res64 and the time for one, in a row.
+/// Both LL testers print an iteration, its res64 and the time for one, in a row.
 fn reported_time(line: &str, iteration: u64) -> Option<f64> {
     let words: Vec<&str> = line.split_whitespace().collect();
     let is_report = |row: &&[&str]| {

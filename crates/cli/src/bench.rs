@@ -1,26 +1,27 @@
 //! `minim bench`.
 
-use std::time::Duration;
+use std::num::NonZeroUsize;
 
 use clap::Args;
-use minim_benches::{Peer, Speed, measure_limit, time_engine};
+use minim_benches::{FactoringSpeed, Peer, Speed, measure_limit, time_engine, time_searcher};
+use minim_factoring::{SieveChoice, TesterChoice};
 use minim_gpu::DeviceChoice;
 use minim_mersenne::Exponent;
-use minim_squaring::{EngineKind, Length, Request};
+use minim_squaring::{EngineKind, Length};
 use serde_json::json;
 
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::{Common, parse_exponent};
 
+/// What is timed when nothing is named.
+const USUAL_EXPONENTS: [u64; 5] = [25_056_947, 77_232_917, 136_279_841, 147_000_011, 332_192_831];
+const USUAL_LEVEL: &str = "136279879:76";
+
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The exponents to time
-    #[arg(
-        value_name = "P",
-        value_parser = parse_exponent,
-        default_values = ["25056947", "77232917", "136279841", "147000011", "332192831"],
-    )]
+    /// The exponents whose LL test to time [default, with no --tf either: five, and one bit level]
+    #[arg(value_name = "P", value_parser = parse_exponent)]
     exponents: Vec<Exponent>,
     /// The engines to measure, such as fused,cufft [default: the fastest]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
@@ -28,44 +29,72 @@ pub(crate) struct Arguments {
     /// The FFT lengths to measure [default: the shortest safe one]
     #[arg(long, value_name = "LENS", value_delimiter = ',')]
     fft: Vec<Length>,
+    /// Time the factoring of 2^P - 1 in the level below 2^BITS, such as 136279879:76. Repeatable
+    #[arg(long, value_name = "P:BITS", value_parser = parse_level)]
+    tf: Vec<(Exponent, u32)>,
+    /// The sieves to measure, such as gpu,cpu
+    #[arg(long, value_name = "WHERE", value_delimiter = ',', default_value = "auto")]
+    sieve: Vec<SieveChoice>,
+    /// The GPU testers to measure, such as fp64,integer
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "auto")]
+    tester: Vec<TesterChoice>,
+    /// How many CPU threads factoring uses [default: all]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
     /// How long each of our measurements takes
     #[arg(long, value_name = "TIME", default_value = "2s")]
     duration: humantime::Duration,
-    /// Also time PRPLL or CUDALucas, with any flags; 'P:COMMAND' is for one exponent. Repeatable
+    /// Also time PRPLL, CUDALucas or mfaktc, with any flags; 'P:COMMAND' is for one exponent. Repeatable
     #[arg(long, value_name = "COMMAND")]
     peer: Vec<Peer>,
     /// Instead of speed, measure the round-off at the top of each of an engine's lengths
-    #[arg(long, requires = "engine", conflicts_with = "peer")]
+    #[arg(long, requires = "engine", conflicts_with_all = ["peer", "tf"])]
     limits: bool,
 }
 
+fn parse_level(text: &str) -> Result<(Exponent, u32), String> {
+    let parts =
+        text.split_once(':').and_then(|(exponent, bits)| Some((exponent, bits.parse().ok()?)));
+    let (exponent, bits) =
+        parts.ok_or(format!("write an exponent and a bit level, such as {USUAL_LEVEL}"))?;
+    Ok((Exponent::parse(exponent, u64::MAX).map_err(|error| error.to_string())?, bits))
+}
+
 pub(crate) fn run(
-    arguments: Arguments,
+    mut arguments: Arguments,
     common: &Common,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    let mut request = Request::default();
-    request.device = common.device.clone().unwrap_or(DeviceChoice::Auto);
+    let device = common.device.clone().unwrap_or_default();
     if arguments.limits {
-        limits(&arguments, &request, console)
-    } else {
-        speeds(&arguments, request, console)
+        return limits(&arguments, device, console);
     }
+    if arguments.exponents.is_empty() && arguments.tf.is_empty() {
+        arguments.exponents.extend(USUAL_EXPONENTS.into_iter().flat_map(Exponent::new));
+        arguments.tf.extend(parse_level(USUAL_LEVEL));
+    }
+    let rows = ll_speeds(&arguments, device.clone(), console)?;
+    let factoring = factoring_speeds(&arguments, device, console)?;
+    console.print_json(&json!({ "rows": rows, "factoring": factoring }))
 }
 
-fn speeds(
+fn ll_speeds(
     arguments: &Arguments,
-    mut request: Request,
+    device: DeviceChoice,
     console: &mut Console,
-) -> Result<(), Failure> {
-    console.print(format_args!(
-        "{:>10}  {:<12} {:>10} {:>14}",
-        "exponent", "program", "FFT length", "µs/iteration"
-    ))?;
-    let mut rows = Vec::new();
+) -> Result<Vec<Speed>, Failure> {
+    let (mut rows, mut request) = (Vec::new(), minim_squaring::Request::default());
+    request.device = device;
     let mut add = |speed: Speed| {
+        if rows.is_empty() {
+            console.print("  exponent  LL by        FFT length   µs/iteration")?;
+        }
         let program = [speed.program, speed.engine.as_deref().unwrap_or_default()].join(" ");
-        let length = speed.fft_length.map(length_text).unwrap_or_default();
+        let length = speed
+            .fft_length
+            .and_then(Length::new)
+            .map(|length| length.to_string())
+            .unwrap_or_default();
         let line = format!(
             "{:>10}  {program:<12} {length:>10} {:>14.1}",
             speed.exponent, speed.us_per_iteration
@@ -80,23 +109,65 @@ fn speeds(
                 add(time_engine(exponent, &request, arguments.duration.into())?)?;
             }
         }
-        for peer in arguments.peer.iter().filter(|peer| peer.applies_to(exponent)) {
-            add(peer.time(exponent)?)?;
+        for peer in &arguments.peer {
+            peer.time_ll(exponent)?.map_or(Ok(()), &mut add)?;
         }
     }
-    console.print_json(&json!({ "rows": rows }))
+    Ok(rows)
 }
 
-fn limits(arguments: &Arguments, request: &Request, console: &mut Console) -> Result<(), Failure> {
+fn factoring_speeds(
+    arguments: &Arguments,
+    device: DeviceChoice,
+    console: &mut Console,
+) -> Result<Vec<FactoringSpeed>, Failure> {
+    let (mut rows, mut request) = (Vec::new(), minim_factoring::Request::default());
+    (request.device, request.threads) = (device, arguments.threads);
+    let mut add = |speed: FactoringSpeed| {
+        if rows.is_empty() {
+            console.print("  exponent  bits  factoring by             GHz-days/day")?;
+        }
+        let program = [speed.program, speed.kernel.as_deref().unwrap_or_default()].join(" ");
+        let line = format!(
+            "{:>10} {:>5}  {program:<24} {:>12.1}",
+            speed.exponent, speed.bithi, speed.ghz_days_per_day
+        );
+        rows.push(speed);
+        console.print(line)
+    };
+    for &(exponent, bithi) in &arguments.tf {
+        for &sieve in &arguments.sieve {
+            for &tester in &arguments.tester {
+                (request.sieve, request.tester) = (sieve, tester);
+                let speed = time_searcher(exponent, bithi, &request, arguments.duration.into());
+                add(speed.map_err(minim_workdir::Error::from)?)?;
+            }
+        }
+        for peer in &arguments.peer {
+            peer.time_factoring(exponent, bithi)?.map_or(Ok(()), &mut add)?;
+        }
+    }
+    Ok(rows)
+}
+
+fn limits(
+    arguments: &Arguments,
+    device: DeviceChoice,
+    console: &mut Console,
+) -> Result<(), Failure> {
     console.print(
         "engine  FFT length  top exponent  bits/word  whole-test round-off  calibrated bits/word",
     )?;
-    let (mut rows, duration) = (Vec::new(), Duration::from(arguments.duration));
+    let (mut rows, mut request) = (Vec::new(), minim_squaring::Request::default());
+    request.device = device;
     for &engine in &arguments.engine {
         let lengths =
             if arguments.fft.is_empty() { engine.lengths() } else { arguments.fft.clone() };
         for length in lengths {
-            let Some(limit) = measure_limit(engine, length, request, duration)? else { continue };
+            let Some(limit) = measure_limit(engine, length, &request, arguments.duration.into())?
+            else {
+                continue;
+            };
             console.print(format_args!(
                 "{engine:<6} {length:>11} {:>13} {:>10.3} {:>21.3} {:>21.3}",
                 limit.exponent,
@@ -112,8 +183,4 @@ fn limits(arguments: &Arguments, request: &Request, console: &mut Console) -> Re
 
 fn each_or_default<T: Copy>(chosen: &[T]) -> Vec<Option<T>> {
     if chosen.is_empty() { vec![None] } else { chosen.iter().copied().map(Some).collect() }
-}
-
-fn length_text(words: u32) -> String {
-    Length::new(words).map(|length| length.to_string()).unwrap_or_default()
 }

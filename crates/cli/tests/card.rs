@@ -5,7 +5,9 @@ mod support;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
+use std::time::Duration;
 
+use minim_factoring::{Search, SieveChoice, TesterChoice};
 use minim_gpu::DeviceChoice;
 use minim_mersenne::{Exponent, Residue};
 use minim_squaring::{Engine, EngineKind, Length, MAX_EXPONENT, Request, Step};
@@ -162,5 +164,89 @@ fn compute_sanitizer_finds_nothing() {
         thread::scope(|scope| {
             [86_243, 25_056_947, 82_589_933].map(|p| drop(scope.spawn(move || check(tool, p))))
         });
+    }
+}
+
+/// Every sieve with every tester.
+const SEARCHERS: [&str; 4] = [
+    "--sieve gpu --tester fp64",
+    "--sieve gpu --tester integer",
+    "--sieve cpu --tester fp64",
+    "--sieve cpu --tester integer",
+];
+
+#[test]
+#[ignore = "needs a GPU"]
+fn factoring_finds_every_published_factor_by_each_sieve_and_tester() {
+    let rows = include_str!("../../factoring/tests/data/factors.csv").lines().skip(2);
+    let factors: Vec<Vec<u128>> =
+        rows.map(|row| row.split(',').map(|field| field.parse().unwrap()).collect()).collect();
+    for sieve in [SieveChoice::Gpu, SieveChoice::Cpu] {
+        for tester in [TesterChoice::Fp64, TesterChoice::Integer] {
+            let mut request = minim_factoring::Request::default();
+            (request.device, request.sieve, request.tester) = (DeviceChoice::Gpu, sieve, tester);
+            let mut searcher = minim_factoring::open(&request).unwrap().searcher;
+            for factor in &factors {
+                let (exponent, bits, k) =
+                    (Exponent::new(factor[0] as u64).unwrap(), factor[1] as u32, factor[2]);
+                let around = k.saturating_sub(1 << 36)..(k + (1 << 36)).min(1 << 64);
+                let search = Search::within(exponent, bits - 1..bits, around).unwrap();
+                let reports =
+                    searcher.advance(&search, &[(k % 4620) as u32], Duration::MAX).unwrap();
+                assert_eq!(
+                    (&reports[0].hits[..], &reports[0].fault),
+                    (&[k as u64][..], &None),
+                    "{request:?}"
+                );
+            }
+            println!("{} factors by {sieve:?} and {tester:?}", factors.len());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn factoring_a_whole_level_finds_both_factors_and_redoes_a_spoiled_class() {
+    for searcher in SEARCHERS {
+        let outcome = Folder::on("gpu")
+            .tf(&format!("50611609 68 69 {searcher} --inject-fault flip@5"))
+            .outcome();
+        println!("{outcome}");
+        assert_eq!(outcome["factors"], json!(["355306953811372315433", "461777988770746474633"]));
+        assert!(outcome["complete"] == true && outcome["errors"].as_u64() >= Some(1));
+    }
+}
+
+/// No factor is known with more than 91 bits and k below 2^64, so here the sample is the check.
+#[test]
+#[ignore = "needs a GPU"]
+fn factoring_passes_its_checks_at_the_top_of_each_kernels_range() {
+    for (searcher, bits) in SEARCHERS.into_iter().zip([92, 87, 96, 96]) {
+        let top = (1_u128 << bits) / (2 * 9_999_999_967);
+        let outcome = Folder::on("gpu")
+            .tf(&format!("9999999967 1 {bits} --k-range {}..{top} {searcher}", top - (1 << 35)))
+            .outcome();
+        assert_eq!(json!([outcome["complete"], outcome["errors"]]), json!([true, 0]), "{outcome}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU, and compute-sanitizer from the CUDA toolkit"]
+fn compute_sanitizer_finds_nothing_in_factoring() {
+    for (tool, searcher) in ["memcheck", "racecheck"]
+        .into_iter()
+        .flat_map(|tool| [(tool, SEARCHERS[0]), (tool, SEARCHERS[3])])
+    {
+        let folder = Folder::on("gpu");
+        let mut command =
+            folder.command("compute-sanitizer", &format!("--error-exitcode 9 --tool {tool}"));
+        let ran = finish(
+            command
+                .arg(MINIM)
+                .args(format!("tf 67 27 28 --device gpu {searcher}").split(' '))
+                .spawn()
+                .unwrap(),
+        );
+        assert!(ran.status == Some(0) && ran.stdout.contains("193707721"), "{tool}: {ran:?}");
     }
 }

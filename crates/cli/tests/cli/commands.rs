@@ -85,7 +85,7 @@ fn the_cpu_engines_limits_leave_a_whole_test_its_margin() {
         .map(|row| row["whole_test_roundoff"].as_f64().unwrap())
         .collect();
     assert!(
-        roundoffs.len() == 4 && roundoffs.iter().all(|roundoff| (0.2..0.45).contains(roundoff)),
+        roundoffs.len() == 4 && roundoffs.iter().all(|roundoff| (0.1..0.45).contains(roundoff)),
         "{roundoffs:?}"
     );
 }

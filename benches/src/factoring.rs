@@ -1,0 +1,90 @@
+//! The speed of trial factoring on one of our searchers.
+
+use std::time::{Duration, Instant};
+
+use minim_factoring::{Error, Request, Search, Searcher};
+use minim_job::Pace;
+use minim_mersenne::Exponent;
+use serde::Serialize;
+
+/// How fast one program searches one bit level.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FactoringSpeed {
+    /// The p of 2^p − 1.
+    pub exponent: Exponent,
+    /// The top of the level.
+    pub bithi: u32,
+    /// `minim`, or a peer's name.
+    pub program: &'static str,
+    /// Our tester and sieve.
+    pub kernel: Option<String>,
+    /// PrimeNet's credit for a day of this work.
+    pub ghz_days_per_day: f64,
+}
+
+/// Searches the level below `bithi` for about `duration`, with all checks, once shorter trials have
+/// let the searcher settle. It takes as much of each class as that time allows.
+pub fn time_searcher(
+    exponent: Exponent,
+    bithi: u32,
+    request: &Request,
+    duration: Duration,
+) -> Result<FactoringSpeed, Error> {
+    const TIMED_CLASSES: usize = 4;
+    let level = Search::new(exponent, bithi.saturating_sub(1)..bithi)?;
+    let (k, all_classes): (_, Vec<u32>) = (level.k(), level.classes().collect());
+    let mut searcher = minim_factoring::open(request)?.searcher;
+
+    // `share` is how much of the level to do: first more of each class, and then more classes.
+    let mut time_share = |share: f64| -> Result<(f64, Duration), Error> {
+        let classes =
+            ((share * all_classes.len() as f64) as usize).clamp(TIMED_CLASSES, all_classes.len());
+        let of_each = (share * all_classes.len() as f64 / classes as f64).min(1.0);
+        let part = Search::within(
+            exponent,
+            level.bits(),
+            k.start..k.start + ((k.end - k.start) as f64 * of_each) as u128,
+        )?;
+        Ok((
+            of_each * classes as f64 / all_classes.len() as f64,
+            time_classes(searcher.as_mut(), &part, &all_classes[..classes])?,
+        ))
+    };
+    let mut wanted = 1e9 / (k.end - k.start).max(1) as f64;
+    let (share, elapsed) = loop {
+        match time_share(wanted)? {
+            (share, elapsed) if elapsed < duration / 5 && wanted < 1.0 => {
+                wanted = 4.0 * share.max(wanted)
+            }
+            (share, elapsed) => break time_share(share * duration.div_duration_f64(elapsed))?,
+        }
+    };
+    let ghz_days_per_day =
+        share * exponent.factoring_credit(level.bits()) * 86_400.0 / elapsed.as_secs_f64();
+    Ok(FactoringSpeed {
+        exponent,
+        bithi,
+        program: "minim",
+        kernel: Some(searcher.kernel_name(&level)),
+        ghz_days_per_day,
+    })
+}
+
+fn time_classes(
+    searcher: &mut dyn Searcher,
+    search: &Search,
+    mut classes: &[u32],
+) -> Result<Duration, Error> {
+    let start = Instant::now();
+    while !classes.is_empty() {
+        let reports = searcher.advance(search, classes, Pace::default().slice)?;
+        classes = &classes[reports.len()..];
+        if let Some((class, cause)) =
+            reports.into_iter().find_map(|report| Some((report.class, report.fault?)))
+        {
+            return Err(Error::Uncured { failures: 1, class, cause });
+        }
+    }
+    Ok(start.elapsed())
+}
