@@ -183,7 +183,8 @@ fn small_ranges_equal_brute_force() {
                 search.k().map(|k| k as u64).filter(|&k| plain_power(p, search.candidate(k)) == 1);
             // A sieve may drop a composite, but never a prime.
             let is_prime = |&k: &u64| {
-                (2..=search.candidate(k).isqrt()).all(|divisor| search.candidate(k) % divisor != 0)
+                (2..=search.candidate(k).isqrt())
+                    .all(|divisor| !search.candidate(k).is_multiple_of(divisor))
             };
             let found = hits(searcher.as_mut(), &search, &search.classes().collect::<Vec<_>>());
             assert_eq!(

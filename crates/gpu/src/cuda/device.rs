@@ -70,8 +70,8 @@ pub(super) fn cuda_version() -> Option<(u32, u32)> {
 
 fn describe(index: i32, cuda_major: u32) -> Result<Device, DriverError> {
     let handle = result::device::get(index)?;
-    // SAFETY: the handle came from the driver.
     let get = |attribute| {
+        // SAFETY: the handle came from the driver.
         unsafe { result::device::get_attribute(handle, attribute) }.map(i32::unsigned_abs)
     };
     // An old driver may lack the call, and cudarc would panic.

@@ -118,8 +118,8 @@ impl Library {
     fn version(self) -> Option<(u32, u32)> {
         let (mut major, mut minor) = (0, 0);
         match self {
-            // SAFETY: the library is present, and the call writes two integers.
             Self::Nvrtc => {
+                // SAFETY: the library is present, and the call writes two integers.
                 unsafe { nvrtc::sys::nvrtcVersion(&mut major, &mut minor) }.result().ok()?
             }
             Self::Cufft => {

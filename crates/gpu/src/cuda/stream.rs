@@ -114,9 +114,9 @@ impl Kernel for Function {
         };
         let mut arguments = [argument.as_ptr().cast_mut().cast::<c_void>()];
         let function = self.function.cu_function();
-        // SAFETY: the driver copies the kernel's struct before it returns, and the CPU shim checks
-        // that each caller's struct has the kernel's size. Kernels reach only device memory.
         let launch = |()| {
+            // SAFETY: the driver copies the kernel's struct before it returns, and the CPU shim checks
+            // that each caller's struct has the kernel's size. Kernels reach only device memory.
             unsafe {
                 sys::cuLaunchKernelEx(
                     &configuration,
