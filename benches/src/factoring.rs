@@ -76,6 +76,8 @@ fn time_classes(
     search: &Search,
     mut classes: &[u32],
 ) -> Result<Duration, Error> {
+    // A whole job prepares its sieve once, which would weigh far too much in so short a part.
+    searcher.advance(search, &[], Duration::ZERO)?;
     let start = Instant::now();
     while !classes.is_empty() {
         let reports = searcher.advance(search, classes, Pace::default().slice)?;

@@ -4,20 +4,15 @@
 // A value is hi + lo, where hi is a multiple of B = 2^grid_bits and |lo| <= B. Adding a rounder pins a
 // sum to a grid, and a second multiply-add recovers exactly what that rounding dropped.
 #pragma once
-#include "common/platform.cuh"
+#include "factoring/split.cuh"
 
-struct Value {
-    double hi, lo;
-};
+using Power = Value;
 
 struct Modulus {
     Value q;
     double inverse;
     double rounder, wide_rounder;  // to multiples of B, and of B^2
 };
-
-/// Adding this rounds any value below 2^(51 + bits) in magnitude to a multiple of 2^bits.
-DEVICE double rounder_for(u32 bits) { return __hiloint2double(0x43380000 + (bits << 20), 0); }
 
 /// Adds a * b to a sum that holds a rounder, and returns the part below the grid.
 DEVICE double accumulate(double& sum, double a, double b) {
@@ -56,5 +51,3 @@ DEVICE Value multiply(Value x, Value y, const Modulus& m) {
 DEVICE Value square(Value x, u32 doubling, const Modulus& modulus) {
     return multiply(x, doubling ? Value{x.hi + x.hi, x.lo + x.lo} : x, modulus);
 }
-
-DEVICE bool may_be_one(Value x, const Modulus&) { return x.hi + x.lo == 1; }

@@ -5,6 +5,8 @@
 #pragma once
 #if LIMBS
 #include "factoring/montgomery.h"
+#elif MIXED
+#include "factoring/mixed.cuh"
 #else
 #include "factoring/fp64.cuh"
 #endif
@@ -45,7 +47,6 @@ struct Root {
 /// All pieces of a launch lie in one bit level.
 struct Launch {
     Value step, start;
-    u64 doublings;  // bit b says whether to double, with b squarings left to go
     const Piece* pieces;
     const u32* bitmap;  // from the CPU's sieve
     const Prime* primes;
@@ -53,7 +54,8 @@ struct Launch {
     u32* offsets;  // [piece of the launch][prime]: the first candidate that the prime divides
     Tally* tally;
     Record* records;
-    u32 squarings, grid_bits;
+    u32 ladder;  // from the top: a bit for each squaring, set if it also doubles; then a 1
+    u32 grid_bits;
     u32 first_piece, segments_per_piece;
     u32 prime_count;
     u32 audited_segment;

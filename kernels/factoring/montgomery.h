@@ -11,7 +11,7 @@
 
 typedef struct {
     u32 limb[4];  // the first LIMBS are used
-} Value;
+} Value, Power;
 
 typedef struct {
     Value q;
@@ -19,7 +19,7 @@ typedef struct {
 } Modulus;
 
 /// The modulus first + index * step.
-DEVICE Modulus modulus_at(Value first, Value step, u32 index) {
+DEVICE Modulus modulus_at(Value first, Value step, u32 index, u32 unused) {
     Modulus modulus = {{{0}}, 0};
     u64 sum = 0;
     UNROLL for (int i = 0; i < LIMBS; i++) {

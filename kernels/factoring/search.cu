@@ -1,5 +1,6 @@
 // Trial factoring: one tester, behind either sieve. The host defines
-//     LIMBS                       3 or 4 for the integer tester, 0 for FP64
+//     LIMBS                       3 or 4 for the integer tester, or 0
+//     MIXED                       with no limbs: 1 for the mixed tester, 0 for FP64 alone
 //     MOST_PIECES, MOST_RECORDS   the sizes of a batch's buffers
 #include "factoring/sieve.cuh"
 #include "factoring/test.cuh"

@@ -19,18 +19,14 @@ DEVICE u32 test_round(const Launch& launch, u32 piece_number, u32 first, const u
     const Piece& piece = launch.pieces[piece_number];
     u32 index[WAYS];
     Modulus modulus[WAYS];
-    Value x[WAYS];
+    Power x[WAYS];
     UNROLL for (u32 way = 0; way < WAYS; way++) {
         index[way] = first + indices[min(threadIdx.x % 32 + 32 * way, count - 1)];
-#if LIMBS
-        modulus[way] = modulus_at(piece.first, launch.step, index[way]);
-#else
         modulus[way] = modulus_at(piece.first, launch.step, index[way], launch.grid_bits);
-#endif
         x[way] = first_power(launch.start, modulus[way]);
     }
-    for (int left = launch.squarings - 1; left >= 0; left--) {
-        if (launch.doublings >> left & 1) {
+    for (u32 ladder = launch.ladder; ladder != 1u << 31; ladder <<= 1) {
+        if (ladder >> 31) {
             UNROLL for (u32 way = 0; way < WAYS; way++) x[way] = square(x[way], 1, modulus[way]);
         } else {
             UNROLL for (u32 way = 0; way < WAYS; way++) x[way] = square(x[way], 0, modulus[way]);

@@ -213,7 +213,7 @@ fn factoring_a_whole_level_finds_both_factors_and_redoes_a_spoiled_class() {
             .outcome();
         println!("{outcome}");
         assert_eq!(outcome["factors"], json!(["355306953811372315433", "461777988770746474633"]));
-        assert!(outcome["complete"] == true && outcome["errors"].as_u64() >= Some(1));
+        assert!(outcome["complete"] == true && outcome["errors"] == 1);
     }
 }
 

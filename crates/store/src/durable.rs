@@ -64,6 +64,11 @@ fn append_unless(
     append().map_err(Error::io("append to", path))
 }
 
+/// Fails if no file can be created beside `path`.
+pub fn check_folder_of(path: &Path) -> Result<(), Error> {
+    partial_beside(path).map(drop).map_err(Error::io("append to", path))
+}
+
 /// Creates the folder `path` and its missing parents.
 pub fn create_folder(path: &Path) -> Result<(), Error> {
     let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();

@@ -163,7 +163,13 @@ impl Claim<'_> {
                 .settle(*work, next_bitlo, stop, report)
                 .map_err(|cause| Error::LineWaiting { cause: Box::new(cause) })?;
         }
-        minim_store::remove_folder(&self.folder.saved().join(saved_name(outcome.work())))?;
-        Ok(minim_store::remove(&self.journal)?)
+        let saved = self.folder.saved().join(saved_name(outcome.work()));
+        // The result is out, and a journal that stays keeps it from being reported again.
+        if let Err(error) =
+            minim_store::remove_folder(&saved).and_then(|()| minim_store::remove(&self.journal))
+        {
+            report(Event::Warning(error.to_string()));
+        }
+        Ok(())
     }
 }

@@ -44,9 +44,10 @@ pub(crate) struct Results(pub(crate) PathBuf);
 
 impl Results {
     pub(crate) fn check_writable(&self) -> Result<(), Error> {
-        let has_folder = self.0.parent().is_none_or(|folder| folder.join(".").is_dir());
+        // Its lock goes into the same folder.
+        minim_store::check_folder_of(&self.0)?;
         match File::options().append(true).open(&self.0) {
-            Err(error) if error.kind() == ErrorKind::NotFound && has_folder => Ok(()),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             opened => Ok(opened.map(drop).map_err(minim_store::Error::io("append to", &self.0))?),
         }
     }

@@ -54,6 +54,7 @@ fn a_folder_or_results_file_that_cannot_be_written_is_refused_before_any_work() 
     let folder = Folder::new();
     fs::write(folder.path("a-file"), "").unwrap();
     folder.ll("25056947 --dir a-file").assert_refused(3, "cannot create a-file/checkpoints");
+    folder.ll("25056947 --results /proc/results.txt").assert_refused(3, "cannot append to /proc");
     folder.ll("25056947 --dir /proc").assert_refused(3, "cannot create /proc/checkpoints");
     folder
         .ll("25056947 --results nowhere/results.txt")

@@ -152,7 +152,10 @@ impl<S: Station> Pipeline<S> {
         let mut pieces = Vec::new();
         while segments > 0 && pieces.len() < MOST_PIECES {
             let Some(begun) = self.begun.back_mut().filter(|begun| begun.next_k < k.end) else {
-                let Some(&class) = classes.get(self.begun.len()) else { break };
+                // A spoiled batch holds one class.
+                let next =
+                    classes.get(self.begun.len()).filter(|_| !self.spoil || pieces.is_empty());
+                let Some(&class) = next else { break };
                 let next_k = k.start + (u128::from(class) + modulus - k.start % modulus) % modulus;
                 self.begun.push_back(Begun {
                     report: ClassReport { class, ..ClassReport::default() },
@@ -203,8 +206,8 @@ impl<S: Station> Searcher for Pipeline<S> {
         self.redirect(search, classes)?;
         let (start, lanes) = (Instant::now(), self.station.lanes());
         let mut reports: Vec<ClassReport> = Vec::new();
+        let (mut window_start, mut window_segments, mut window_batches) = (start, 0, 0);
         loop {
-            let round_start = Instant::now();
             while self.batches.len() < lanes {
                 let segments = self
                     .meter
@@ -217,16 +220,20 @@ impl<S: Station> Searcher for Pipeline<S> {
                 self.station.submit(search, &pieces, std::mem::take(&mut self.spoil))?;
                 self.batches.push_back(pieces);
             }
-            let segments = self.collect(search)?;
-            if segments > 0 {
-                self.meter.record(segments.into(), round_start.elapsed());
+            // The speed is judged over a turn of all lanes, since a batch ends long after its start.
+            window_segments += u64::from(self.collect(search)?);
+            window_batches += 1;
+            let is_late = start.elapsed() >= slice;
+            if window_segments > 0 && (window_batches >= lanes || is_late) {
+                self.meter.record(window_segments, window_start.elapsed());
+                (window_start, window_segments, window_batches) = (Instant::now(), 0, 0);
             }
 
             let is_done =
                 |begun: &&Begun| begun.pieces_under_way == 0 && begun.next_k >= search.k().end;
             let done = self.begun.iter().take_while(is_done).count();
             reports.extend(self.begun.drain(..done).map(|begun| begun.report));
-            if reports.len() == classes.len() || start.elapsed() >= slice {
+            if reports.len() == classes.len() || is_late {
                 return Ok(reports);
             }
         }

@@ -27,7 +27,13 @@ pub(super) struct Stream {
 
 impl Stream {
     pub(super) fn open(device: &Device) -> Result<Self, Error> {
-        let stream = CudaContext::new(device.index).and_then(|context| context.new_stream());
+        let stream = CudaContext::new(device.index).and_then(|context| {
+            // With tracking on, cudarc would wait for the whole context here, which breaks a graph
+            // that another thread is recording.
+            // SAFETY: each buffer is used by its own stream only, so there is nothing to order.
+            unsafe { context.disable_event_tracking() };
+            context.new_stream()
+        });
         Ok(Self { stream: stream.map_err(failed_to("open"))?, limits: device.limits.clone() })
     }
 }

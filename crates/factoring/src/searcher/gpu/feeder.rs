@@ -11,16 +11,28 @@ use crate::searcher::cpu_sieve::{SEGMENT_BYTES, sieve};
 use crate::searcher::pipeline::Piece;
 use crate::searcher::primes::SievingPrimes;
 
+/// Where the depth settles beside an H100, and so where it starts.
+const FIRST_PRIMES_PER_THREAD: f64 = 4.0;
+
 /// The share of its time that the host aims to wait: enough that the card never does.
 const SLACK: f64 = 0.06;
 
-/// How much the number of primes changes after a batch, for each unit of missed share.
-const GAIN: f64 = 0.5;
+/// How much the number of primes changes after a window, for each unit of missed share.
+const GAIN: f64 = 1.5;
+
+/// Batches end in bursts, so the share is judged over a window of at least this much time.
+const WINDOW: Duration = Duration::from_millis(40);
+
+/// In a batch that takes less than this to sieve, the wait is only the card's latency.
+const SHORTEST_TELLING_BATCH: Duration = Duration::from_millis(1);
 
 pub(super) struct Feeder {
     pool: rayon::ThreadPool,
     depth: Depth,
-    last_batch: Instant,
+    /// The time for the latest batch, if that tells anything and is yet to be counted.
+    latest: Option<Duration>,
+    sieved: Duration,
+    waited: Duration,
 }
 
 /// How many primes to sieve with.
@@ -28,40 +40,41 @@ struct Depth(f64);
 
 impl Depth {
     fn adjust(&mut self, waited_share: f64, most: usize) {
-        self.0 = (self.0 * (1.0 + GAIN * (waited_share - SLACK))).clamp(1.0, most.max(1) as f64);
+        let factor = (1.0 + GAIN * (waited_share - SLACK)).min(1.5);
+        self.0 = (self.0 * factor).clamp(1.0, most.max(1) as f64);
     }
 }
 
 impl Feeder {
     pub(super) fn new(pool: rayon::ThreadPool) -> Self {
-        Self {
-            depth: Depth(16.0 * pool.current_num_threads() as f64),
-            pool,
-            last_batch: Instant::now(),
-        }
+        let depth = Depth(FIRST_PRIMES_PER_THREAD * pool.current_num_threads() as f64);
+        Self { pool, depth, latest: None, sieved: Duration::ZERO, waited: Duration::ZERO }
     }
 
-    /// Notes how long the host `waited` for a batch.
+    /// Notes how long the host `waited` for the card after sieving a batch.
     pub(super) fn note_wait(&mut self, waited: Duration, primes: &SievingPrimes) {
-        let whole = std::mem::replace(&mut self.last_batch, Instant::now()).elapsed();
-        // A search too small to have these primes says nothing about them.
-        if self.depth.0 <= primes.primes.len() as f64 {
-            self.depth.adjust(waited.div_duration_f64(whole).min(1.0), primes.primes.len());
+        let Some(sieved) = self.latest.take() else { return };
+        (self.sieved, self.waited) = (self.sieved + sieved, self.waited + waited);
+        let whole = self.sieved + self.waited;
+        if whole >= WINDOW {
+            self.depth.adjust(self.waited.div_duration_f64(whole), primes.primes.len());
+            (self.sieved, self.waited) = Default::default();
         }
     }
 
     /// Sieves `pieces` into `bitmap`, a segment after another, and returns what is left of each.
     pub(super) fn fill(
-        &self,
+        &mut self,
         bitmap: &mut [u8],
         pieces: &[Piece],
         primes: &SievingPrimes,
     ) -> Vec<u32> {
+        let (start, depth) = (Instant::now(), self.depth.0 as usize);
         let segments: Vec<Piece> = pieces.iter().flat_map(|piece| piece.segments()).collect();
         // Sieving in a buffer that stays in the cache, and copying it, beats sieving in place.
         let sieve_one = |scratch: &mut Box<[u8; SEGMENT_BYTES]>,
                          (bytes, segment): (&mut [u8], &Piece)| {
-            let count = primes.count_for(segment.level).min(self.depth.0 as usize);
+            let count = primes.count_for(segment.level).min(depth);
             let left = sieve(scratch, primes, count, segment.first_k, segment.length);
             let used = segment.length.div_ceil(64) as usize * 8;
             bytes[..used].copy_from_slice(&scratch[..used]);
@@ -71,6 +84,10 @@ impl Feeder {
         let left: Vec<u32> = self
             .pool
             .install(|| work.map_init(|| Box::new([0; SEGMENT_BYTES]), sieve_one).collect());
+        // A search too small to have all these primes says nothing about them.
+        let is_telling =
+            |&time: &Duration| time >= SHORTEST_TELLING_BATCH && depth <= primes.primes.len();
+        self.latest = Some(start.elapsed()).filter(is_telling);
         let mut left = left.into_iter();
         pieces
             .iter()
@@ -89,12 +106,14 @@ mod tests {
             // Sieving grows with the primes; testing falls as the survivors do.
             let times = |primes: f64| (primes / host_speed, 400.0 / (primes + 2.0).ln());
             let mut depth = Depth(100.0);
-            for _ in 0..500 {
+            for window in 0..100 {
                 let (host, card) = times(depth.0);
+                assert!(
+                    window < 50 || (0.9..1.0).contains(&(host / card)),
+                    "{host} against {card}"
+                );
                 depth.adjust((1.0 - host / card).max(0.0), 100_000);
             }
-            let (host, card) = times(depth.0);
-            assert!((0.9..1.0).contains(&(host / card)), "{host_speed}: {host} against {card}");
         }
     }
 }

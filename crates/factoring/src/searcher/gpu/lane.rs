@@ -93,9 +93,8 @@ impl Lane {
             let launch = Launch {
                 step: tester.encode_step(2 * p * u64::from(CLASS_MODULUS)),
                 start: powering.start,
-                doublings: powering.doublings,
-                squarings: powering.squarings,
-                grid_bits: Tester::grid_bits(level),
+                ladder: powering.ladder,
+                grid_bits: tester.grid_bits(level),
                 pieces: self.pieces.address(),
                 tally: self.tally.address(),
                 records: self.records.address(),

@@ -55,7 +55,6 @@ impl Prime {
 pub(super) struct Launch {
     pub(super) step: Value,
     pub(super) start: Value,
-    pub(super) doublings: u64,
     pub(super) pieces: u64,
     pub(super) bitmap: u64,
     pub(super) primes: u64,
@@ -63,7 +62,7 @@ pub(super) struct Launch {
     pub(super) offsets: u64,
     pub(super) tally: u64,
     pub(super) records: u64,
-    pub(super) squarings: u32,
+    pub(super) ladder: u32,
     pub(super) grid_bits: u32,
     pub(super) first_piece: u32,
     pub(super) segments_per_piece: u32,

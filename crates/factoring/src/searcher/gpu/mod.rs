@@ -148,7 +148,7 @@ impl Station for Gpu {
         }
 
         let lane = &mut self.lanes[self.submitted % LANES];
-        if let (Some(feeder), Supply::Bitmap(bitmap)) = (&self.feeder, &mut lane.supply) {
+        if let (Some(feeder), Supply::Bitmap(bitmap)) = (&mut self.feeder, &mut lane.supply) {
             let left = feeder.fill(bitmap.host()?, pieces, &self.primes);
             batch
                 .iter_mut()
