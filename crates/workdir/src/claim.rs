@@ -164,12 +164,10 @@ impl Claim<'_> {
                 .map_err(|cause| Error::LineWaiting { cause: Box::new(cause) })?;
         }
         let saved = self.folder.saved().join(saved_name(outcome.work()));
-        // The result is out, and a journal that stays keeps it from being reported again.
-        if let Err(error) =
-            minim_store::remove_folder(&saved).and_then(|()| minim_store::remove(&self.journal))
-        {
+        // The result is out, and leftover checkpoints are no reason to hide it.
+        if let Err(error) = minim_store::remove_folder(&saved) {
             report(Event::Warning(error.to_string()));
         }
-        Ok(())
+        Ok(minim_store::remove(&self.journal)?)
     }
 }
