@@ -6,6 +6,7 @@
 use super::layout::{DevicePiece, Record, Tally};
 use super::tester::Tester;
 use crate::Search;
+use crate::searcher::cpu_sieve::SEGMENT_BITS;
 use crate::searcher::pipeline::{Finding, Piece};
 
 /// A piece under way, and what is known of it.
@@ -14,8 +15,16 @@ pub(super) struct Expected {
     pub(super) tester: Tester,
     pub(super) on_device: DevicePiece,
     pub(super) candidates: Count,
-    /// The candidates in the audited segment, if that lies in this piece.
-    pub(super) audited: Option<u32>,
+    /// Set in the one piece that holds the audited segment.
+    pub(super) audited: Option<Audited>,
+}
+
+/// A segment whose candidates the host knows.
+#[derive(Clone, Copy)]
+pub(super) struct Audited {
+    candidates: u32,
+    /// One of them that is in the sample, so that a card which reports nothing cannot pass.
+    witness: Option<u32>,
 }
 
 pub(super) enum Count {
@@ -36,6 +45,22 @@ impl Count {
     }
 }
 
+/// Makes segment `number` of `batch` the audited one. `survivors` lists a segment's candidates.
+pub(super) fn plan(batch: &mut [Expected], number: u32, survivors: impl FnOnce(Piece) -> Vec<u32>) {
+    let Some(expected) = batch.iter_mut().rfind(|each| each.on_device.first_segment <= number)
+    else {
+        return;
+    };
+    let within = number - expected.on_device.first_segment;
+    let survivors =
+        expected.piece.segments().nth(within as usize).map(survivors).unwrap_or_default();
+    let witness = fastrand::choice(&survivors).map(|index| within * SEGMENT_BITS + index);
+    if let Some(index) = witness {
+        expected.on_device.sample_key = index & expected.on_device.sample_mask;
+    }
+    expected.audited = Some(Audited { candidates: survivors.len() as u32, witness });
+}
+
 /// A finding for each piece of a batch.
 pub(super) fn judge(
     search: &Search,
@@ -43,18 +68,6 @@ pub(super) fn judge(
     tally: &Tally,
     records: &[Record],
 ) -> Vec<Finding> {
-    let count = |(expected, &tested): (&Expected, &u32)| match expected.audited {
-        Some(audited) if audited != tally.audited => Err(format!(
-            "the card tested {} candidates of a segment that has {audited}",
-            tally.audited
-        )),
-        _ if !expected.candidates.admits(tested) => {
-            Err(format!("the card tested a wrong number of candidates, {tested}"))
-        }
-        _ => Ok(Vec::new()),
-    };
-    let mut findings: Vec<Finding> = batch.iter().zip(&tally.tested).map(count).collect();
-
     let is_in_batch = |record: &Record| {
         batch
             .get(record.piece as usize)
@@ -65,6 +78,23 @@ pub(super) fn judge(
     else {
         return vec![Err("the card reported candidates that it was not given".into()); batch.len()];
     };
+
+    let count = |(number, (expected, &tested)): (u32, (&Expected, &u32))| match expected.audited {
+        Some(Audited { candidates, .. }) if candidates != tally.audited => {
+            Err(format!("the card tested {} of a segment's {candidates} candidates", tally.audited))
+        }
+        Some(Audited { witness: Some(index), .. })
+            if !records.iter().any(|record| (record.piece, record.index) == (number, index)) =>
+        {
+            Err(format!("the card gave no residue for k = {}", expected.piece.k(index)))
+        }
+        _ if !expected.candidates.admits(tested) => {
+            Err(format!("the card tested a wrong number of candidates, {tested}"))
+        }
+        _ => Ok(Vec::new()),
+    };
+    let mut findings: Vec<Finding> =
+        (0..).zip(batch.iter().zip(&tally.tested)).map(count).collect();
     for record in records {
         let (Expected { piece, tester, .. }, finding) =
             (&batch[record.piece as usize], &mut findings[record.piece as usize]);
@@ -96,7 +126,7 @@ mod tests {
             tester,
             on_device: Zeroable::zeroed(),
             candidates,
-            audited: Some(40),
+            audited: Some(Audited { candidates: 40, witness: Some(0) }),
         };
         let mut tally = Tally { records: 1, audited: 40, tested: [1_000_000; 128] };
         let mut record = Record { residue: tester.encode(1, 28), piece: 0, index: 0 };
@@ -110,9 +140,10 @@ mod tests {
         assert_eq!(finding(exactly(), |_, _| {}), Ok(vec![1_445_580]));
         assert!(finding(Count::About(1_002_000.0), |_, _| {}).is_ok());
         assert!(finding(Count::About(1_050_000.0), |_, _| {}).is_err());
-        let changes: [fn(&mut Tally, &mut Record); 8] = [
+        let changes: [fn(&mut Tally, &mut Record); 9] = [
             |tally, _| tally.tested[0] -= 1,
             |tally, _| tally.audited += 1,
+            |tally, _| tally.records = 0,
             |tally, _| tally.records = 2,
             |_, record| record.index = 1,
             |_, record| record.index = 100,

@@ -18,7 +18,7 @@ use lane::{Lane, Supply};
 use layout::DevicePiece;
 pub(super) use tester::Tester;
 
-use super::cpu_sieve::{SEGMENT_BYTES, sieve};
+use super::cpu_sieve::{SEGMENT_BYTES, sieve, survivors};
 use super::pipeline::{Finding, Piece, Station, useful_depth};
 use super::primes::{DEPTH, SievingPrimes};
 use super::{Request, SearcherError, SieveChoice, TesterChoice, thread_pool};
@@ -31,7 +31,7 @@ const BITMAP_SEGMENTS: u32 = 2048;
 const OWN_SEGMENTS: u32 = 16_384;
 
 /// At least this many places in each piece are sampled. A fifth or more of them are candidates.
-const SAMPLED_PLACES: u32 = 16;
+const SAMPLED_PLACES: u32 = 32;
 
 pub(super) struct Gpu {
     limits: Limits,
@@ -87,26 +87,6 @@ impl Gpu {
             f64::from(piece.length) * self.primes.survivors[self.primes.count_for(piece.level)];
         Expected { piece, tester, on_device, candidates: Count::About(mean), audited: None }
     }
-
-    /// Sieves segment `number` of `batch` here too, to know exactly what the card should leave of it.
-    fn audit(&self, batch: &mut [Expected], number: u32) {
-        let Some(expected) =
-            batch.iter_mut().rfind(|expected| expected.on_device.first_segment <= number)
-        else {
-            return;
-        };
-        let segment =
-            expected.piece.segments().nth((number - expected.on_device.first_segment) as usize);
-        expected.audited = segment.map(|Piece { level, first_k, length }| {
-            sieve(
-                &mut [0; SEGMENT_BYTES],
-                &self.primes,
-                self.primes.count_for(level),
-                first_k,
-                length,
-            )
-        });
-    }
 }
 
 impl Station for Gpu {
@@ -143,18 +123,24 @@ impl Station for Gpu {
             segments += piece.segment_count();
         }
         let audited_segment = fastrand::u32(..segments);
-        if self.feeder.is_none() {
-            self.audit(&mut batch, audited_segment);
-        }
-
         let lane = &mut self.lanes[self.submitted % LANES];
-        if let (Some(feeder), Supply::Bitmap(bitmap)) = (&mut self.feeder, &mut lane.supply) {
-            let left = feeder.fill(bitmap.host()?, pieces, &self.primes);
-            batch
-                .iter_mut()
-                .zip(left)
-                .for_each(|(expected, left)| expected.candidates = Count::Exactly(left));
-            bitmap.send(segments as usize * SEGMENT_BYTES)?;
+        if let (Some(feeder), Supply::Bitmap(staged)) = (&mut self.feeder, &mut lane.supply) {
+            let bitmap = staged.host()?;
+            for (expected, left) in batch.iter_mut().zip(feeder.fill(bitmap, pieces, &self.primes))
+            {
+                expected.candidates = Count::Exactly(left);
+            }
+            let sent = &bitmap.as_chunks().0[audited_segment as usize];
+            audit::plan(&mut batch, audited_segment, |segment| {
+                survivors(sent, segment.length).collect()
+            });
+            staged.send(segments as usize * SEGMENT_BYTES)?;
+        } else {
+            audit::plan(&mut batch, audited_segment, |Piece { level, first_k, length }| {
+                let mut bitmap = [0; SEGMENT_BYTES];
+                sieve(&mut bitmap, &self.primes, self.primes.count_for(level), first_k, length);
+                survivors(&bitmap, length).collect()
+            });
         }
         lane.batch = batch;
         let p = search.exponent().get();
