@@ -99,7 +99,8 @@ pub(crate) fn describe(outcome: &Outcome) -> String {
         [factor] => format!("the factor {factor}"),
         _ => format!("the factors {}", factors.join(", ")),
     };
-    let range = format!("from 2^{bitlo} to 2^{bithi}");
+    let among = if outcome.k_limited { "among the chosen k " } else { "" };
+    let range = format!("{among}from 2^{bitlo} to 2^{bithi}");
     let verdict = match (outcome.interrupted, outcome.complete) {
         (true, _) => format!("stopped on the way {range}, with {found} so far"),
         (_, false) => format!("has {found}, which ends the search {range}"),

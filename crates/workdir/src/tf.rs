@@ -121,6 +121,16 @@ impl WorkDir {
                 }
                 _ => claim.check_results()?,
             }
+            let shorter = first_stages(&bits).filter(|stage| *stage != bits);
+            for path in shorter.flat_map(|stage| import::peer_files(&self.path, exponent, &stage)) {
+                report(Event::Warning(format!(
+                    "{} holds only a stage of this range: to be sure of resuming it, run a work file \
+                     with the line Factor={exponent},{},{}",
+                    path.display(),
+                    bits.start,
+                    bits.end
+                )));
+            }
         }
 
         let stop_after_factor = self.settings.stop_after_factor.unwrap_or(StopAfterFactor::Never);
@@ -172,6 +182,13 @@ impl WorkDir {
         report: Report,
     ) -> Result<Turn, Error> {
         let stop_after_factor = self.settings.stop_after_factor.unwrap_or(StopAfterFactor::Stage);
+        // Stages of other lengths must go too, or the next run would take one up again.
+        for stage in first_stages(&bits).filter(|_| task.fresh) {
+            start::start_over(
+                Checkpoints::new(self.saved_stage(exponent, &stage)).generations(),
+                report,
+            )?;
+        }
         let first = self.first_stage(exponent, bits.clone(), task.fresh);
         let saved = Some(self.saved_stage(exponent, &first));
         let stage = Stage {
@@ -220,7 +237,7 @@ impl WorkDir {
         } else {
             bits.clone()
         };
-        let others = (bits.start + 1..=bits.end).map(|end| bits.start..end).filter(|_| !fresh);
+        let others = first_stages(&bits).filter(|_| !fresh);
         [usual.clone()].into_iter().chain(others).find(is_begun).unwrap_or(usual)
     }
 
@@ -297,6 +314,11 @@ impl WorkDir {
         }
         Ok(findings)
     }
+}
+
+/// Every range with which a search of `bits` may begin.
+fn first_stages(bits: &Range<u32>) -> impl Iterator<Item = Range<u32>> {
+    (bits.start + 1..=bits.end).map(|end| bits.start..end)
 }
 
 fn result(outcome: Outcome) -> TfResult {

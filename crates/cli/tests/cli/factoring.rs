@@ -171,3 +171,28 @@ fn bad_requests_are_status_2_and_touch_nothing() {
     }
     assert_eq!(folder.files(""), []);
 }
+
+#[test]
+fn a_range_of_k_does_not_speak_for_the_whole_level() {
+    let ran = Folder::new().tf("67 1 40 --k-range 1..10");
+    assert_eq!(fields(&ran.outcome(), &["factors", "k_limited"]), json!([[], true]));
+    assert!(ran.stderr.contains("no factor among the chosen k"), "{ran:?}");
+}
+
+#[test]
+fn fresh_sets_aside_a_begun_stage_of_any_length() {
+    let folder = Folder::new();
+    folder.write("worktodo.txt", "Factor=67,20,28\n");
+    std::fs::create_dir_all(folder.path("checkpoints/tf-67-20-25")).unwrap();
+    folder.write("checkpoints/tf-67-20-25/0000000001.verified", "old");
+    assert_eq!(folder.tf("--fresh").tally(), (0, [1, 0, 0]));
+    assert_eq!(folder.read("checkpoints/tf-67-20-25.aside-1/0000000001.verified"), "old");
+}
+
+#[test]
+fn a_checkpoint_of_mfaktcs_that_a_single_job_cannot_use_is_named() {
+    let folder = Folder::new();
+    folder.write("M67_20-25_4620.ckp", "");
+    let ran = folder.tf("67 20 28");
+    assert!(ran.stderr.contains("M67_20-25_4620.ckp holds only a stage"), "{ran:?}");
+}

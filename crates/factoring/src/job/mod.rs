@@ -189,6 +189,8 @@ impl<'a> Factoring<'a> {
             bithi: self.search.bits().end,
             factors: self.findings.factors.iter().copied().collect(),
             complete: self.pending.is_empty(),
+            k_limited: Search::new(self.search.exponent(), self.search.bits()).as_ref()
+                != Ok(&self.search),
             ghz_days_per_day: self.speed(self.meter.mean_step_time()),
             interrupted: !self.is_over(),
             errors: self.failures.values().sum(),

@@ -17,6 +17,9 @@ pub struct Outcome {
     pub factors: Vec<Factor>,
     /// Whether the whole range has been searched.
     pub complete: bool,
+    /// Whether the range was narrowed to some values of k, and so says nothing of the others.
+    #[serde(default)]
+    pub k_limited: bool,
     /// The mean speed of this run. It is 0 if no class was finished.
     pub ghz_days_per_day: f64,
     /// Whether work is left for a later run. A search that a factor ended has none.
@@ -41,6 +44,7 @@ impl Outcome {
             ghz_days_per_day: timed.ghz_days_per_day,
             factors: [self.factors, next.factors].concat(),
             complete: self.complete && next.complete,
+            k_limited: self.k_limited || next.k_limited,
             errors: self.errors + next.errors,
             ..next
         }
