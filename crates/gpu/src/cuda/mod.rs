@@ -7,11 +7,13 @@ mod device;
 mod library;
 mod memory;
 mod nvrtc;
+mod peer;
 mod stream;
 
 pub use device::{Device, Survey, survey};
 pub use library::Library;
 pub use nvrtc::{Compiled, compile};
+pub use peer::PeerAccess;
 
 use cudarc::driver::{DriverError, result, sys::CUresult};
 
