@@ -1,0 +1,152 @@
+//! Sharing out cores among the tasks of each GPU.
+//!
+//! GPUs with the same nearby CPUs divide them. Each gets an equal part of one L3 group, and its
+//! tasks divide that. The unit is the core with all its threads, so tasks never share one.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+
+use crate::model::Host;
+use crate::{CpuList, Error, Gpu, Topology};
+
+/// The usable threads of one core.
+type Core = Vec<usize>;
+
+/// The CPUs of each task: those of the first GPU, then those of the second, and so on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    tasks: Vec<CpuList>,
+}
+
+impl Binding {
+    /// Each task's CPUs, of which there is at least one.
+    pub fn tasks(&self) -> &[CpuList] {
+        &self.tasks
+    }
+
+    /// The value for `srun --cpu-bind=` that gives each task its first CPU.
+    pub fn slurm_map(&self) -> String {
+        let firsts = self.tasks.iter().filter_map(|cpus| cpus.iter().next());
+        format!("map_cpu:{}", comma_list(firsts))
+    }
+
+    /// The value for `srun --cpu-bind=` that gives each task all its CPUs.
+    pub fn slurm_mask(&self) -> String {
+        format!("mask_cpu:{}", comma_list(self.tasks.iter().map(CpuList::mask)))
+    }
+}
+
+impl Topology {
+    /// Gives each task cores near its GPU, from those that are allowed and among `cpus`.
+    pub fn bind(
+        &self,
+        cpus: Option<&CpuList>,
+        tasks_per_gpu: NonZeroUsize,
+    ) -> Result<Binding, Error> {
+        if self.gpus.is_empty() {
+            return Err(Error::NoGpu);
+        }
+        let usable = match (cpus, &self.host.allowed_cpus) {
+            (Some(listed), Some(allowed)) => Some(&listed.0 & &allowed.0),
+            (listed, allowed) => listed.or(allowed.as_ref()).map(|cpus| cpus.0.clone()),
+        };
+        let mut pools: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (position, gpu) in self.gpus.iter().enumerate() {
+            let pool = self.pool(gpu, usable.as_ref())?;
+            // Should pools overlap, the GPUs with the least choice go first.
+            pools.entry((pool.len(), pool)).or_default().push(position);
+        }
+
+        let (per_gpu, mut taken) = (tasks_per_gpu.get(), BTreeSet::new());
+        let mut tasks = vec![Vec::new(); self.gpus.len()];
+        for ((_, pool), positions) in pools {
+            let groups = self.host.free_cores(&pool, &taken);
+            let cores = groups.iter().map(Vec::len).sum();
+            let wanted = positions.len().saturating_mul(per_gpu);
+            if wanted > cores {
+                let gpus = comma_list(positions.iter().map(|&position| self.gpus[position].index));
+                let cpus = CpuList::of(groups.concat().concat());
+                return Err(Error::TooFewCores { gpus, tasks: wanted, cores, cpus });
+            }
+            let shares = share_out(&groups, positions.len(), per_gpu);
+            for (&position, shares) in positions.iter().zip(shares.chunks(per_gpu)) {
+                tasks[position] = shares.iter().map(|cores| CpuList::of(cores.concat())).collect();
+            }
+            taken.extend(shares.concat().iter().map(|core| self.host.core_of(core[0])));
+        }
+        Ok(Binding { tasks: tasks.concat() })
+    }
+
+    /// The usable CPUs near `gpu`. Where those are unknown, the CPUs of another GPU on its node
+    /// stand in, or else the usable ones that are near no other GPU.
+    fn pool(&self, gpu: &Gpu, usable: Option<&BTreeSet<usize>>) -> Result<BTreeSet<usize>, Error> {
+        let on_its_node =
+            |other: &&Gpu| gpu.numa_node.is_some() && other.numa_node == gpu.numa_node;
+        let mut alike = std::iter::once(gpu).chain(self.gpus.iter().filter(on_its_node));
+        match (alike.find_map(|gpu| gpu.cpus.as_ref()), usable) {
+            (Some(near), Some(usable)) => Ok(&near.0 & usable),
+            (Some(near), None) => Ok(near.0.clone()),
+            (None, Some(usable)) => {
+                let others = self.gpus.iter().flat_map(|other| &other.cpus).flat_map(CpuList::iter);
+                Ok(usable - &others.collect())
+            }
+            (None, None) => Err(Error::UnknownCpus { index: gpu.index }),
+        }
+    }
+}
+
+impl Host {
+    /// The first thread of the core that `cpu` belongs to.
+    fn core_of(&self, cpu: usize) -> usize {
+        first_of_group(&self.cores, cpu).unwrap_or(cpu)
+    }
+
+    /// The cores of `pool` that are not `taken`, by L3 group.
+    fn free_cores(&self, pool: &BTreeSet<usize>, taken: &BTreeSet<usize>) -> Vec<Vec<Core>> {
+        let mut groups: BTreeMap<Option<usize>, BTreeMap<usize, Core>> = BTreeMap::new();
+        for &cpu in pool {
+            let core = self.core_of(cpu);
+            if !taken.contains(&core) {
+                let group = groups.entry(first_of_group(&self.l3_groups, core)).or_default();
+                group.entry(core).or_default().push(cpu);
+            }
+        }
+        groups.into_values().map(|cores| cores.into_values().collect()).collect()
+    }
+}
+
+fn first_of_group(groups: &[CpuList], cpu: usize) -> Option<usize> {
+    groups.iter().find(|group| group.0.contains(&cpu))?.iter().next()
+}
+
+/// Each task's cores. Needs a core for every task.
+fn share_out(groups: &[Vec<Core>], gpus: usize, per_gpu: usize) -> Vec<&[Core]> {
+    let parts = divide(groups, gpus);
+    if parts.iter().all(|part| part.len() >= per_gpu) {
+        return parts.into_iter().flat_map(|part| equal_parts(part, per_gpu)).collect();
+    }
+    // No L3 group holds all of a GPU's tasks, but each task still keeps to one.
+    divide(groups, gpus * per_gpu)
+}
+
+/// `count` parts, each within one group, of which the smallest is as large as can be.
+fn divide(groups: &[Vec<Core>], count: usize) -> Vec<&[Core]> {
+    let mut parts = vec![0; groups.len()];
+    for _ in 0..count {
+        let next_size = |group: usize| groups[group].len() / (parts[group] + 1);
+        let roomiest =
+            (0..groups.len()).min_by_key(|&group| (Reverse(next_size(group)), parts[group]));
+        parts[roomiest.expect("there are cores")] += 1;
+    }
+    groups.iter().zip(parts).flat_map(|(cores, count)| equal_parts(cores, count)).collect()
+}
+
+/// Cores that are left over stay unused, since tasks of one job advance at the pace of the slowest.
+fn equal_parts(cores: &[Core], count: usize) -> impl Iterator<Item = &[Core]> {
+    (0..count).map(move |part| &cores[part * (cores.len() / count)..][..cores.len() / count])
+}
+
+fn comma_list(items: impl Iterator<Item = impl ToString>) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,68 @@
+//! This machine's topology. CUDA says which GPUs there are; sysfs and NVML say where they are.
+
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use nvml_wrapper::Nvml;
+
+use crate::model::ordered_pairs;
+use crate::nvml::Card;
+use crate::sysfs::{self, PciDevice};
+use crate::{Error, Gpu, Link, LinkKind, Topology};
+
+impl Topology {
+    /// Looks at the GPUs that CUDA shows, without opening any. `root` holds `sys` and `proc`, and
+    /// is normally `/`. Having no driver or no GPU is not an error; a broken driver is.
+    pub fn discover(root: &Path) -> Result<Self, Error> {
+        let devices = minim_gpu::survey()?.devices;
+        let nvml = if devices.is_empty() { None } else { Nvml::init().ok() };
+        let gpus = devices.iter().map(|device| Gpu {
+            index: device.index,
+            name: Some(device.name.clone()),
+            uuid: Some(device.uuid.clone()),
+            pci_address: device.pci_address().ok(),
+            ..Gpu::default()
+        });
+        let p2p = |a: usize, b: usize| devices[a].can_access(&devices[b]).ok();
+        Ok(locate(gpus.collect(), root, nvml.as_ref(), p2p))
+    }
+}
+
+/// Completes what CUDA said: `gpus`, and `p2p` between two positions in them.
+fn locate(
+    mut gpus: Vec<Gpu>,
+    root: &Path,
+    nvml: Option<&Nvml>,
+    p2p: impl Fn(usize, usize) -> Option<bool>,
+) -> Topology {
+    let (mut folders, mut cards) = (Vec::new(), Vec::new());
+    for gpu in &mut gpus {
+        let folder = gpu.pci_address.as_ref().and_then(|address| PciDevice::find(root, address));
+        if let Some(folder) = &folder {
+            (gpu.pcie, gpu.pcie_max) = (folder.pcie("current"), folder.pcie("max"));
+            (gpu.numa_node, gpu.cpus) = (folder.numa_node(), folder.cpus());
+        }
+        let card = nvml.and_then(|nvml| Card::find(nvml, gpu));
+        if let Some(card) = &card {
+            card.complete(gpu);
+        }
+        folders.push(folder);
+        cards.push(card);
+    }
+
+    let link = |(a, b): (usize, usize)| {
+        let both = cards[a].as_ref().zip(cards[b].as_ref());
+        let nvlinks = both.and_then(|(a, b)| Some(a.nvlinks.as_ref()?.to(b.nvlinks.as_ref()?)));
+        let nvswitch = nvlinks.filter(|&(count, _)| count > 0).map(|(_, switched)| switched);
+        let kind = (nvswitch.map(|_| LinkKind::NvLink))
+            .or_else(|| both.and_then(|(a, b)| a.distance(b)))
+            .or_else(|| folders[a].as_ref()?.distance(folders[b].as_ref()?))
+            .unwrap_or(LinkKind::Unknown);
+        let nvlinks = nvlinks.map(|(count, _)| count).filter(|_| kind != LinkKind::Unknown);
+        Link { from: gpus[a].index, to: gpus[b].index, kind, nvlinks, nvswitch, p2p: p2p(a, b) }
+    };
+    let links = ordered_pairs(gpus.len()).map(link).collect();
+    Topology { gpus, links, host: sysfs::host(root) }
+}

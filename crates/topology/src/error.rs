@@ -1,0 +1,44 @@
+//! What can keep a topology from being learned or used.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::CpuList;
+
+/// A failure of the driver, or a request that cannot be met.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error(transparent)]
+    Gpu(#[from] minim_gpu::Error),
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is larger than the limit of {} MiB", path.display(), most_bytes >> 20)]
+    TooLarge { path: PathBuf, most_bytes: u64 },
+    #[error("{} is not a topology: {problem}", path.display())]
+    Malformed { path: PathBuf, problem: String },
+    #[error("there is no GPU {wanted}; the topology has {present}")]
+    NoSuchDevice { wanted: String, present: String },
+    #[error("GPU {index} is chosen twice")]
+    ChosenTwice { index: usize },
+    #[error("a topology holds only CUDA GPUs: choose them by index or UUID")]
+    NotCuda,
+    #[error("the topology has no GPU")]
+    NoGpu,
+    #[error("the CPUs near GPU {index} are unknown: list the machine's CPUs with --cpus")]
+    UnknownCpus { index: usize },
+    #[error(
+        "more tasks than cores: {tasks} to place near GPU {gpus}, where the usable cores number \
+         {cores} (CPUs: {})",
+        if cpus.is_empty() { "none".into() } else { cpus.to_string() }
+    )]
+    TooFewCores { gpus: String, tasks: usize, cores: usize, cpus: CpuList },
+}
+
+impl Error {
+    /// Whether the fault lies in what was asked, and not in the machine.
+    pub fn is_bad_request(&self) -> bool {
+        !matches!(self, Self::Gpu(_) | Self::NoGpu)
+    }
+}

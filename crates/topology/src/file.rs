@@ -1,0 +1,36 @@
+//! A topology from a file, of either kind.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{Error, Topology, matrix, saved};
+
+/// The most GPUs in a file. The largest NVLink rack has 72.
+pub(crate) const MOST_GPUS: usize = 128;
+
+/// Room for the indented outcome of [`MOST_GPUS`].
+const MOST_BYTES: u64 = 4 << 20;
+
+impl Topology {
+    /// Reads a saved outcome, or the text of `nvidia-smi topo -m`, of at most 4 MiB and 128 GPUs.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| {
+                let decoder =
+                    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+                decoder.take(MOST_BYTES + 1).read_to_end(&mut bytes)
+            })
+            .map_err(|cause| Error::Unreadable { path: path.to_owned(), cause })?;
+        if bytes.len() as u64 > MOST_BYTES {
+            return Err(Error::TooLarge { path: path.to_owned(), most_bytes: MOST_BYTES });
+        }
+        let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        let is_saved = text.trim_start().starts_with('{') || text.contains("\"gpus\"");
+        let topology = if is_saved { saved::parse(&text) } else { matrix::parse(&text) };
+        topology.map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
+    }
+}

@@ -1,0 +1,25 @@
+//! How a machine's GPUs are linked, and which CPUs belong to each.
+//!
+//! A [`Topology`] is plain data: [`Gpu`]s, and a [`Link`] for each ordered pair of them. It is
+//! [discovered](Topology::discover) on this machine or [read](Topology::read) from a file, and what
+//! cannot be learned is `None`. The [ring](Topology::ring) and the CPU [`Binding`] are computed from
+//! it alone, so a node can be planned from elsewhere. Only [`enable_p2p`] acts on the devices.
+
+mod binding;
+mod cpu_list;
+mod discover;
+mod error;
+mod file;
+mod matrix;
+mod model;
+mod nvml;
+mod p2p;
+mod ring;
+mod saved;
+mod sysfs;
+
+pub use binding::Binding;
+pub use cpu_list::{CpuList, CpuListError};
+pub use error::Error;
+pub use model::{Gpu, Link, LinkKind, PcieLink, Topology};
+pub use p2p::{P2p, P2pOutcome, enable_p2p};

@@ -1,0 +1,210 @@
+//! A machine as plain data. The names of the fields are those of the saved outcome.
+
+use std::fmt;
+
+use minim_gpu::DeviceChoice;
+use serde::{Deserialize, Serialize};
+
+use crate::{CpuList, Error};
+
+/// A machine's GPUs, their links, and its CPUs. It serializes as the outcome of `minim topology`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Topology {
+    pub(crate) gpus: Vec<Gpu>,
+    /// One for each of [`ordered_pairs`], in that order.
+    pub(crate) links: Vec<Link>,
+    pub(crate) host: Host,
+}
+
+/// One GPU. `None` stands for unknown.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gpu {
+    /// CUDA's number for it, or in a pasted matrix nvidia-smi's.
+    pub index: usize,
+    /// The model.
+    pub name: Option<String>,
+    /// Its UUID, as nvidia-smi writes it.
+    pub uuid: Option<String>,
+    /// Its PCI address, as Linux writes it.
+    pub pci_address: Option<String>,
+    /// Its PCIe link now. An idle card slows its link to save power.
+    pub pcie: Option<PcieLink>,
+    /// Its PCIe link at best.
+    pub pcie_max: Option<PcieLink>,
+    /// The nearest NUMA node.
+    pub numa_node: Option<usize>,
+    /// The nearby CPUs.
+    pub cpus: Option<CpuList>,
+}
+
+/// The speed of a PCIe link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PcieLink {
+    /// Such as 4 for PCIe 4.0.
+    pub generation: u32,
+    /// Such as 16 for x16.
+    pub lanes: u32,
+}
+
+/// The way from one GPU to another. `None` stands for unknown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// The index of the first GPU.
+    pub from: usize,
+    /// The index of the second.
+    pub to: usize,
+    /// The best way known.
+    pub kind: LinkKind,
+    /// How many NVLinks join them.
+    #[serde(default = "no_nvlinks")]
+    pub nvlinks: Option<u16>,
+    /// For NVLink, whether it runs through a switch.
+    pub nvswitch: Option<bool>,
+    /// Whether the first can address the second's memory.
+    pub p2p: Option<bool>,
+}
+
+/// NVLink, or the PCIe distance by nvidia-smi's name for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LinkKind {
+    /// NVLink, direct or by switch.
+    NvLink,
+    /// At most one PCIe switch lies between.
+    Pix,
+    /// Several PCIe switches do.
+    Pxb,
+    /// A host bridge does.
+    Phb,
+    /// Two host bridges of one NUMA node do.
+    Node,
+    /// The GPUs are on different NUMA nodes.
+    Sys,
+    /// Nothing could be learned.
+    Unknown,
+}
+
+/// What binding needs to know of the CPUs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Host {
+    /// Those that the process may use.
+    pub(crate) allowed_cpus: Option<CpuList>,
+    /// The threads of each core. A CPU in none of these is a core of its own.
+    pub(crate) cores: Vec<CpuList>,
+    /// The CPUs that share each L3 cache.
+    pub(crate) l3_groups: Vec<CpuList>,
+}
+
+fn no_nvlinks() -> Option<u16> {
+    Some(0)
+}
+
+/// Each ordered pair of different positions below `count`, row by row.
+pub(crate) fn ordered_pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..count).flat_map(move |a| (0..count).filter(move |&b| a != b).map(move |b| (a, b)))
+}
+
+impl Topology {
+    /// The GPUs.
+    pub fn gpus(&self) -> &[Gpu] {
+        &self.gpus
+    }
+
+    /// The link between the GPUs with these indices, if they are two of this topology's.
+    pub fn link(&self, from: usize, to: usize) -> Option<&Link> {
+        let position = |index| self.gpus.iter().position(|gpu| gpu.index == index);
+        let (a, b) = (position(from)?, position(to)?);
+        (a != b).then(|| self.link_at(a, b))
+    }
+
+    /// The link between two different positions in `gpus`.
+    pub(crate) fn link_at(&self, a: usize, b: usize) -> &Link {
+        &self.links[a * (self.gpus.len() - 1) + b - usize::from(b > a)]
+    }
+
+    /// The chosen GPUs alone, in the order given. `auto` and `gpu` each stand for all of them.
+    pub fn select(&self, choices: &[DeviceChoice]) -> Result<Self, Error> {
+        let mut chosen = Vec::new();
+        for choice in choices {
+            for position in self.positions(choice)? {
+                if chosen.contains(&position) {
+                    return Err(Error::ChosenTwice { index: self.gpus[position].index });
+                }
+                chosen.push(position);
+            }
+        }
+        let links = ordered_pairs(chosen.len()).map(|(a, b)| self.link_at(chosen[a], chosen[b]));
+        Ok(Self {
+            gpus: chosen.iter().map(|&position| self.gpus[position].clone()).collect(),
+            links: links.cloned().collect(),
+            host: self.host.clone(),
+        })
+    }
+
+    fn positions(&self, choice: &DeviceChoice) -> Result<Vec<usize>, Error> {
+        let mut gpus = self.gpus.iter();
+        let (wanted, found) = match choice {
+            DeviceChoice::Gpu if self.gpus.is_empty() => return Err(Error::NoGpu),
+            DeviceChoice::Auto | DeviceChoice::Gpu => return Ok((0..self.gpus.len()).collect()),
+            DeviceChoice::Index(index) => {
+                (index.to_string(), gpus.position(|gpu| gpu.index == *index))
+            }
+            DeviceChoice::Uuid(digits) => {
+                let prefix = format!("gpu{digits}");
+                let matches =
+                    |uuid: &String| uuid.replace('-', "").to_lowercase().starts_with(&prefix);
+                let found = gpus.position(|gpu| gpu.uuid.as_ref().is_some_and(matches));
+                (format!("with the UUID {digits}"), found)
+            }
+            _ => return Err(Error::NotCuda),
+        };
+        found.map(|position| vec![position]).ok_or_else(|| {
+            let present: Vec<_> =
+                self.gpus.iter().map(|gpu| format!("GPU {}", gpu.index)).collect();
+            let present = if present.is_empty() { "none".into() } else { present.join(", ") };
+            Error::NoSuchDevice { wanted, present }
+        })
+    }
+
+    /// One line that counts ordered pairs, such as `4 GPUs, 4/12 NVLink, 12/12 P2P`.
+    pub fn summary(&self) -> String {
+        let pairs = self.links.len();
+        let tally = |name: &str, fact: fn(&Link) -> Option<bool>| {
+            let count = |answer| self.links.iter().filter(|link| fact(link) == answer).count();
+            match (count(Some(true)), count(None)) {
+                (yes, 0) => format!("{yes}/{pairs} {name}"),
+                (_, unknown) if unknown == pairs => format!("{name} unknown"),
+                (yes, unknown) => format!("{yes}/{pairs} {name} ({unknown} unknown)"),
+            }
+        };
+        let nvlink = tally("NVLink", |link| match link.kind {
+            LinkKind::NvLink => Some(true),
+            _ => link.nvlinks.map(|_| false),
+        });
+        let plural = if self.gpus.len() == 1 { "" } else { "s" };
+        format!("{} GPU{plural}, {nvlink}, {}", self.gpus.len(), tally("P2P", |link| link.p2p))
+    }
+}
+
+/// As nvidia-smi writes it, such as `NV4` or `SYS`, with `?` for what is unknown.
+impl fmt::Display for Link {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.kind, self.nvlinks) {
+            (LinkKind::NvLink, Some(count)) => formatter.pad(&format!("NV{count}")),
+            (LinkKind::NvLink, None) => formatter.pad("NV?"),
+            (LinkKind::Unknown, _) => formatter.pad("?"),
+            (distance, _) => formatter.pad(&format!("{distance:?}").to_uppercase()),
+        }
+    }
+}
+
+impl fmt::Display for PcieLink {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.0 x{}", self.generation, self.lanes)
+    }
+}

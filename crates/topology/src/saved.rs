@@ -1,0 +1,69 @@
+//! The outcome of `minim topology --json`: writing it, and reading it back.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::file::MOST_GPUS;
+use crate::model::{Host, ordered_pairs};
+use crate::{Gpu, Link, LinkKind, Topology};
+
+/// The facts of an outcome. Its ring and summary follow from them, so they are not read.
+#[derive(Deserialize)]
+struct Saved {
+    gpus: Vec<Gpu>,
+    links: Vec<Link>,
+    #[serde(default)]
+    host: Host,
+}
+
+impl Serialize for Topology {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut outcome = serializer.serialize_struct("Topology", 5)?;
+        outcome.serialize_field("gpus", &self.gpus)?;
+        outcome.serialize_field("links", &self.links)?;
+        outcome.serialize_field("host", &self.host)?;
+        outcome.serialize_field("ring", &self.ring())?;
+        outcome.serialize_field("summary", &self.summary())?;
+        outcome.end()
+    }
+}
+
+/// Reads the last object that starts a line: a log may hold other objects, and the lines of stderr.
+pub(crate) fn parse(text: &str) -> Result<Topology, String> {
+    let start = text.rfind("\n{").unwrap_or(0);
+    // Blank lines in place of what is skipped keep the line numbers of errors true.
+    let object = "\n".repeat(text[..start].matches('\n').count()) + &text[start..];
+    let Saved { gpus, links, host } =
+        Saved::deserialize(&mut serde_json::Deserializer::from_str(&object))
+            .map_err(|error| error.to_string())?;
+    if gpus.len() > MOST_GPUS {
+        return Err(format!("it has more than the limit of {MOST_GPUS} GPUs"));
+    }
+    let mut indices = HashSet::new();
+    if let Some(gpu) = gpus.iter().find(|gpu| !indices.insert(gpu.index)) {
+        return Err(format!("it lists GPU {} twice", gpu.index));
+    }
+
+    let mut by_pair = HashMap::new();
+    for mut link in links {
+        let Link { from, to, .. } = link;
+        if matches!(link.kind, LinkKind::NvLink | LinkKind::Unknown) {
+            link.nvlinks = link.nvlinks.filter(|&count| count > 0);
+        }
+        if from == to || !indices.contains(&from) || !indices.contains(&to) {
+            return Err(format!("its link from {from} to {to} does not join two of its GPUs"));
+        }
+        if by_pair.insert((from, to), link).is_some() {
+            return Err(format!("it has two links from GPU {from} to GPU {to}"));
+        }
+    }
+    let links = ordered_pairs(gpus.len()).map(|(a, b)| {
+        let (from, to) = (gpus[a].index, gpus[b].index);
+        by_pair
+            .remove(&(from, to))
+            .ok_or_else(|| format!("it has no link from GPU {from} to GPU {to}"))
+    });
+    Ok(Topology { links: links.collect::<Result<_, _>>()?, gpus, host })
+}
