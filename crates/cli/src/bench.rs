@@ -65,7 +65,7 @@ pub(crate) fn run(
     common: &Common,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    let device = common.device.clone().unwrap_or_default();
+    let device = common.device().unwrap_or_default();
     if arguments.limits {
         return limits(&arguments, device, console);
     }

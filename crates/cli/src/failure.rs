@@ -39,3 +39,12 @@ impl From<minim_benches::Error> for Failure {
         }
     }
 }
+
+impl From<minim_topology::Error> for Failure {
+    fn from(error: minim_topology::Error) -> Self {
+        Self::new(
+            if error.is_bad_request() { Status::BadInput } else { Status::CouldNotRun },
+            error,
+        )
+    }
+}

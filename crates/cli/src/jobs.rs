@@ -35,7 +35,7 @@ pub(crate) struct JobFlags {
 impl JobFlags {
     pub(crate) fn settings(self, common: &Common) -> Settings {
         let mut flags = Settings::default();
-        flags.device = common.device.clone();
+        flags.device = common.device();
         flags.polite = self.polite;
         flags.user = self.user;
         flags.computer = self.computer;

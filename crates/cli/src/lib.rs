@@ -7,17 +7,18 @@ mod failure;
 mod jobs;
 mod ll;
 mod tf;
+mod topology;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use minim_gpu::DeviceChoice;
+use minim_gpu::{DeviceChoice, DeviceChoiceError};
 use minim_mersenne::{Exponent, ExponentError};
 
 use crate::console::Console;
-use crate::failure::Failure;
+use crate::failure::{Failure, Status};
 
 /// Tests Mersenne numbers on GPUs
 #[derive(Parser)]
@@ -40,6 +41,11 @@ enum Command {
     /// Measure the time for an iteration, beside other programs if you like
     #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
     Bench(bench::Arguments),
+    /// Show how the GPUs are linked and which CPUs are near each, or bind tasks to cores
+    #[command(
+        after_help = "Examples:\n  minim topology\n  minim topology --from topo.txt --bind mask"
+    )]
+    Topology(topology::Arguments),
     /// Show what is installed, what is missing, and how to get it
     #[command(after_help = "Example:\n  minim doctor --install")]
     Doctor(doctor::Arguments),
@@ -60,12 +66,23 @@ struct Common {
     /// The work folder, for settings, checkpoints and results
     #[arg(long, global = true, default_value = ".")]
     dir: PathBuf,
-    /// auto, gpu, cpu, or a CUDA index or UUID [default: auto]
-    #[arg(short, long, global = true, value_name = "D")]
-    device: Option<DeviceChoice>,
+    /// auto, gpu, cpu, or a CUDA index or UUID; a comma list where a command uses several [default: auto]
+    #[arg(short, long = "device", global = true, value_name = "D", value_parser = parse_devices)]
+    devices: Option<Devices>,
     /// Print the outcome as JSON, and nothing else on stdout
     #[arg(long, global = true)]
     json: bool,
+}
+
+/// The value of `--device`, which is never empty.
+#[derive(Clone)]
+struct Devices(Vec<DeviceChoice>);
+
+impl Common {
+    /// The choice for a command that uses one device.
+    fn device(&self) -> Option<DeviceChoice> {
+        self.devices.as_ref().map(|devices| devices.0[0].clone())
+    }
 }
 
 /// Runs `minim` with this process's arguments.
@@ -94,7 +111,12 @@ pub fn ll_test_main() -> ExitCode {
 
 fn execute(command: Command, common: &Common) -> ExitCode {
     let mut console = Console::new(common.json);
+    let has_several = common.devices.as_ref().is_some_and(|devices| devices.0.len() > 1);
     let outcome = match command {
+        Command::Topology(arguments) => topology::run(&arguments, common, &mut console),
+        _ if has_several => {
+            Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
+        }
         Command::Ll(arguments) => ll::run(arguments, common, &mut console),
         Command::Tf(arguments) => tf::run(arguments, common, &mut console),
         Command::Bench(arguments) => bench::run(arguments, common, &mut console),
@@ -107,6 +129,10 @@ fn execute(command: Command, common: &Common) -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+fn parse_devices(text: &str) -> Result<Devices, DeviceChoiceError> {
+    text.split(',').map(str::parse).collect::<Result<_, _>>().map(Devices)
 }
 
 fn parse_exponent(text: &str) -> Result<Exponent, ExponentError> {

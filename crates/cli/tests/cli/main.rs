@@ -9,5 +9,6 @@ mod results;
 mod saves;
 #[path = "../support/mod.rs"]
 mod support;
+mod topology;
 mod work_files;
 mod work_sharing;

@@ -1,0 +1,215 @@
+//! `minim topology`, on pasted matrices, on saved outcomes and on a machine with no GPU.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Two bridged pairs, numbered so that the best ring is not the plain order.
+const PAIRS: &str = "\
+\t\x1b[4mGPU0\tGPU1\tGPU2\tGPU3\tNIC0\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID\x1b[0m
+GPU0\t X \tSYS\tNV4\tNODE\tPIX\t0-3,8-11\t0\t\tN/A
+GPU1\tSYS\t X \tNODE\tNV4\tSYS\t4-7,12-15\t1\t\tN/A
+GPU2\tNV4\tNODE\t X \tSYS\tPXB\t0-3,8-11\t0\t\tN/A
+GPU3\tNODE\tNV4\tSYS\t X \tSYS\t4-7,12-15\t1\t\tN/A
+NIC0\tPIX\tSYS\tPXB\tSYS\t X
+";
+
+fn minim(folder: &Folder, arguments: &str) -> Ran {
+    finish(folder.command(MINIM, arguments).env("CUDA_VISIBLE_DEVICES", "").spawn().unwrap())
+}
+
+/// Runs `minim topology` on a file that holds `content`.
+fn from(content: impl AsRef<[u8]>, arguments: &str) -> Ran {
+    let folder = Folder::new();
+    folder.write("node", content);
+    minim(&folder, &format!("topology --from node {arguments}"))
+}
+
+fn list<'a>(outcome: &'a Value, key: &str) -> &'a [Value] {
+    outcome[key].as_array().unwrap()
+}
+
+#[test]
+fn every_published_matrix_gives_its_figures() {
+    let Some(samples) = std::env::var_os("MINIM_SAMPLES") else {
+        return eprintln!("skipped: MINIM_SAMPLES is not set");
+    };
+    let samples = Path::new(&samples).join("topologies");
+    let readme = fs::read_to_string(samples.join("README.md")).unwrap();
+    let rows: Vec<&str> = readme.lines().filter(|line| line.starts_with('|')).skip(2).collect();
+    assert_eq!(rows.len() + 1, fs::read_dir(&samples).unwrap().count());
+    for row in rows {
+        let cells: Vec<&str> = row.split('|').map(str::trim).collect();
+        let ran = from(fs::read(samples.join(format!("{}.txt", cells[1]))).unwrap(), "--json");
+        let outcome = ran.outcome();
+        let (links, ring) = (list(&outcome, "links"), list(&outcome, "ring"));
+        let count: usize = cells[2].parse().unwrap();
+        assert_eq!(list(&outcome, "gpus").len(), count, "{row}");
+        assert_eq!(links.len(), count * (count - 1), "{row}");
+        assert!(ring.len() == count && (0..count).all(|gpu| ring.contains(&json!(gpu))), "{row}");
+
+        let nvlinks = links.iter().filter(|link| link["kind"] == "nvlink");
+        let nvlinks: Vec<Value> = nvlinks.map(|link| fields(link, &["from", "to"])).collect();
+        assert_eq!(nvlinks.len().to_string(), cells[3], "{row}");
+        let only_nvlink =
+            (0..count).all(|i| nvlinks.contains(&json!([ring[i], ring[(i + 1) % count]])));
+        assert_eq!(only_nvlink, cells[4] == "yes", "{row}");
+        assert_eq!(from(&ran.stdout, "--json").outcome(), outcome, "{row}");
+    }
+}
+
+#[test]
+fn a_pasted_matrix_gives_links_a_ring_and_a_summary() {
+    let outcome = from(PAIRS, "--json").outcome();
+    assert_eq!(outcome["summary"], "4 GPUs, 4/12 NVLink, P2P unknown");
+    assert_eq!(outcome["ring"], json!([0, 2, 1, 3]));
+    let keys = ["from", "to", "kind", "nvlinks", "p2p"];
+    assert_eq!(fields(&outcome["links"][0], &keys), json!([0, 1, "sys", 0, null]));
+    assert_eq!(fields(&outcome["links"][1], &keys), json!([0, 2, "nvlink", 4, null]));
+    let keys = ["index", "name", "numa_node", "cpus"];
+    assert_eq!(fields(&outcome["gpus"][3], &keys), json!([3, null, 1, "4-7,12-15"]));
+    assert!(from(PAIRS, "").stdout.contains("0 -NV4- 2 -NODE- 1 -NV4- 3 -NODE- 0\n4 GPUs"));
+}
+
+#[test]
+fn a_matrix_reads_the_same_however_it_was_saved() {
+    let expected = from(PAIRS, "--json").outcome();
+    let utf16 = format!("\u{feff}{PAIRS}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        PAIRS.replace('\n', "\r\n"),
+        PAIRS.replace('\n', "\r"),
+        PAIRS.replace('\n', "\n\n"),
+        PAIRS.replace('\t', "\u{a0} "),
+        PAIRS.replace('\x1b', ""),
+        format!("GPU0 is slow:\n$ nvidia-smi topo -m\n{PAIRS}$ exit"),
+    ];
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        assert_eq!(from(bytes, "--json").outcome(), expected);
+    }
+}
+
+#[test]
+fn a_blank_affinity_is_unknown_and_its_node_is_not_taken_for_a_cpu() {
+    let text = PAIRS.replace("4-7,12-15", "");
+    let outcome = from(&text, "--json").outcome();
+    assert_eq!(fields(&outcome["gpus"][1], &["numa_node", "cpus"]), json!([1, null]));
+    from(&text, "--bind map").assert_refused(2, "the CPUs near GPU 1 are unknown");
+    let ran = from(&text, "--bind map --cpus 0-7");
+    assert_eq!(ran.stdout, "map_cpu:0,4,2,6\n");
+    assert!(ran.stderr.contains("warning: the CPUs near GPU 3 are unknown"), "{ran:?}");
+}
+
+#[test]
+fn a_saved_outcome_reads_back_even_indented_or_in_a_log() {
+    let ran = from(PAIRS, "--json --device 3,0,1");
+    let outcome = ran.outcome();
+    assert_eq!(fields(&outcome["links"][1], &["from", "to", "kind"]), json!([3, 1, "nvlink"]));
+    assert_eq!(outcome["summary"], "3 GPUs, 2/6 NVLink, P2P unknown");
+    for text in [ran.stdout.clone(), format!("{outcome:#}"), ran.stderr + &ran.stdout + "done\n"] {
+        assert_eq!(from(text, "--json").outcome(), outcome);
+    }
+}
+
+#[test]
+fn the_first_saved_format_stays_readable() {
+    let saved = include_str!("../samples/topology-1.json");
+    let outcome = from(saved, "--json").outcome();
+    assert_eq!(outcome["summary"], "2 GPUs, 2/2 NVLink, 1/2 P2P");
+    let text = from(saved, "").stdout;
+    assert!(text.contains("PCIe 1.0 x16 (at best 5.0 x16)") && text.contains("NV18/sw"), "{text}");
+    assert_eq!(from(saved, "--bind mask -d GPU-BBBBBBBB,0").stdout, "mask_cpu:0x22,0xcc\n");
+}
+
+#[test]
+fn lumi_g_is_bound_from_a_matrix_and_its_unreserved_cores() {
+    let mut matrix =
+        "GPU0 GPU1 GPU2 GPU3 GPU4 GPU5 GPU6 GPU7 CPU Affinity NUMA Affinity".to_owned();
+    for (gpu, node) in [3, 3, 1, 1, 0, 0, 2, 2].into_iter().enumerate() {
+        let (before, after) = ("SYS ".repeat(gpu), "SYS ".repeat(7 - gpu));
+        matrix += &format!("\nGPU{gpu} {before}X {after}{}-{} {node}", 16 * node, 16 * node + 15);
+    }
+    let bind = |flags: &str| {
+        from(
+            &matrix,
+            &format!("--cpus 1-7,9-15,17-23,25-31,33-39,41-47,49-55,57-63 --bind {flags}"),
+        )
+    };
+    assert_eq!(bind("map").stdout, "map_cpu:49,57,17,25,1,9,33,41\n");
+    assert_eq!(bind("mask -d 4,5,2").stdout, "mask_cpu:0xfe,0xfe00,0xfefe0000\n");
+    assert_eq!(
+        fields(&bind("map --tasks-per-gpu 2 -d 0,1 --json").outcome(), &["bind", "tasks"]),
+        json!(["map_cpu:49,52,57,60", ["49-51", "52-54", "57-59", "60-62"]])
+    );
+}
+
+#[test]
+fn the_two_threads_of_a_core_go_to_one_task() {
+    assert_eq!(from(PAIRS, "--bind mask").stdout, "mask_cpu:0x303,0x3030,0xc0c,0xc0c0\n");
+}
+
+#[test]
+fn no_gpu_is_an_empty_topology() {
+    let folder = Folder::new();
+    let ran = minim(&folder, "topology --json");
+    assert_eq!(
+        fields(&ran.outcome(), &["gpus", "links", "ring", "summary"]),
+        json!([[], [], [], "0 GPUs, 0/0 NVLink, 0/0 P2P"])
+    );
+    assert_eq!(from(&ran.stdout, "--json").outcome(), ran.outcome());
+    minim(&folder, "topology --bind map").assert_refused(3, "no GPU");
+    minim(&folder, "topology --device gpu").assert_refused(3, "no GPU");
+    minim(&folder, "topology --device 0").assert_refused(2, "there is no GPU 0");
+}
+
+#[test]
+fn bad_requests_are_refused_with_the_cause() {
+    for (arguments, cause) in [
+        ("--bind map --cpus 7-1", "7-1 runs backwards"),
+        ("--bind map --cpus 1,,2", "is not a CPU list"),
+        ("--bind map --cpus 0-99999999999", "not a number below 8192"),
+        ("--bind map --cpus 0-3", "near GPU 1,3, where the usable cores number 0"),
+        ("--bind map --tasks-per-gpu 3", "more tasks than cores: 6"),
+        ("--bind map --tasks-per-gpu 18446744073709551615", "more tasks than cores"),
+        ("--bind map --tasks-per-gpu 0", "--tasks-per-gpu"),
+        ("--bind rank", "map, mask"),
+        ("--cpus 0-3", "--bind"),
+        ("--device 0,4", "there is no GPU 4; the topology has GPU 0, GPU 1"),
+        ("--device GPU-12345678", "no GPU with the UUID 12345678"),
+        ("--device 1,1", "GPU 1 is chosen twice"),
+        ("--device 0,", "is not a device"),
+        ("--device cpu", "only CUDA GPUs"),
+    ] {
+        from(PAIRS, arguments).assert_refused(2, cause);
+    }
+    minim(&Folder::new(), "topology --from absent").assert_refused(2, "cannot read absent");
+    minim(&Folder::new(), "ll 127 --device 0,1").assert_refused(2, "one --device");
+}
+
+#[test]
+fn a_file_that_is_no_topology_is_refused_with_the_cause() {
+    let saved = from(PAIRS, "--json").stdout;
+    for (text, cause) in [
+        (String::new(), "neither the matrix"),
+        ("Test=25056947\n".into(), "neither the matrix"),
+        (" ".repeat(5 << 20), "larger than the limit of 4 MiB"),
+        (PAIRS.split_once('\n').unwrap().1.into(), "header that names the GPUs is missing"),
+        (PAIRS.split_once("GPU3\tNODE").unwrap().0.into(), "the row of GPU3 is missing"),
+        (PAIRS.split_once("\tNV4").unwrap().0.into(), "line 2: the link to GPU2 is missing"),
+        (PAIRS.replacen("NV4", "OK", 1), "line 2: \"OK\" stands under GPU2"),
+        (PAIRS.replacen("NV4", "NV2", 1), "GPU0 and GPU2 disagree"),
+        (PAIRS.replacen("0-3", "3-0", 1), "3-0 runs backwards"),
+        (PAIRS.replacen("0-3,", "0-3 ", 1), "does not fit the header"),
+        (PAIRS.repeat(2), "line 8: the matrix has ended"),
+        (saved[..200].into(), "EOF"),
+        (saved.replacen("\"index\":1", "\"index\":0", 1), "GPU 0 twice"),
+        (saved.replacen("\"to\":1", "\"to\":9", 1), "from 0 to 9 does not join"),
+        (saved.replacen("\"to\":1", "\"to\":2", 1), "two links from GPU 0 to GPU 2"),
+        (r#"{"gpus":[{"index":0},{"index":1}],"links":[]}"#.into(), "no link from GPU 0"),
+        (r#"{"exponent":127}"#.into(), "missing field `gpus`"),
+    ] {
+        from(text, "").assert_refused(2, cause);
+    }
+}
