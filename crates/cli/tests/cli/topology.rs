@@ -1,7 +1,8 @@
-//! `minim topology`, on pasted matrices, on saved outcomes and on a machine with no GPU.
+//! `minim topology`, on pasted matrices, on saved outcomes, and with a stand-in driver or none.
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -148,6 +149,40 @@ fn lumi_g_is_bound_from_a_matrix_and_its_unreserved_cores() {
 #[test]
 fn the_two_threads_of_a_core_go_to_one_task() {
     assert_eq!(from(PAIRS, "--bind mask").stdout, "mask_cpu:0x303,0x3030,0xc0c,0xc0c0\n");
+}
+
+#[test]
+fn nvmls_facts_reach_the_right_gpu_though_cuda_hides_one_and_reverses_the_rest() {
+    let folder = Folder::new();
+    folder.write("driver.cpp", include_str!("../support/driver.cpp"));
+    let mut compiler = Command::new("g++");
+    compiler.args(["-shared", "-fPIC", "driver.cpp", "-o", "libcuda.so"]);
+    assert!(compiler.current_dir(folder.path("")).status().unwrap().success());
+    fs::copy(folder.path("libcuda.so"), folder.path("libnvidia-ml.so.1")).unwrap();
+    let mut command = folder.command(MINIM, "topology --json");
+    let ran = finish(command.env("LD_LIBRARY_PATH", folder.path("")).spawn().unwrap());
+
+    let outcome = ran.outcome();
+    assert_eq!(outcome["summary"], "4 GPUs, 4/12 NVLink, 11/12 P2P");
+    let keys = ["name", "pci_address", "pcie", "pcie_max", "numa_node", "cpus"];
+    assert_eq!(
+        [0, 3].map(|gpu| fields(&outcome["gpus"][gpu], &keys)),
+        [
+            json!(["Card 3", "fffe:a3:00.0", { "generation": 4, "lanes": 16 }, null, 1, "64-71"]),
+            json!(["Card 0", "fffe:a0:00.0", { "generation": 1, "lanes": 16 }, null, 0, "0-7"]),
+        ]
+    );
+    let keys = ["from", "to", "kind", "nvlinks", "nvswitch", "p2p"];
+    assert_eq!(
+        [0, 2, 9, 11].map(|link| fields(&outcome["links"][link], &keys)),
+        [
+            json!([0, 1, "nvlink", 18, true, true]),
+            json!([0, 3, "sys", 0, null, false]),
+            json!([3, 0, "sys", 0, null, true]),
+            json!([3, 2, "nvlink", 4, false, true]),
+        ]
+    );
+    assert_eq!(from(&ran.stdout, "--json").outcome(), outcome);
 }
 
 #[test]
