@@ -21,6 +21,8 @@ DEVICE void* shared_memory() {
 #define UNROLL
 #endif
 
+DEVICE u32 thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
 /// Lets the next kernel's blocks take places as they fall free, once every block has called this.
 DEVICE void admit_next_kernel() {
 #if __CUDA_ARCH__ >= 900

@@ -44,8 +44,6 @@ DEVICE i32 balance(i64 value, int bits, i64& carry) {
     return i32(value - (carry << bits));
 }
 
-DEVICE u32 thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
 extern "C" __global__ void square_spectrum(const __grid_constant__ Plain plain) {
     const u32 k = thread_in_grid();
     if (k == 0) plain.status->counter++;

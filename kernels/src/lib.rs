@@ -28,6 +28,9 @@ pub const PLAIN: Source = embed!("squaring/plain.cu");
 /// The sieve and the testers of trial factoring.
 pub const SEARCH: Source = embed!("factoring/search.cu");
 
+/// Pure loads on memory and on the multipliers.
+pub const LOADS: Source = embed!("probe/loads.cu");
+
 /// Every file that a kernel may include.
 pub const HEADERS: &[Source] = &[
     embed!("common/platform.cuh"),

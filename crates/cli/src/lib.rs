@@ -6,6 +6,7 @@ mod doctor;
 mod failure;
 mod jobs;
 mod ll;
+mod profile;
 mod tf;
 mod topology;
 
@@ -46,6 +47,9 @@ enum Command {
         after_help = "Examples:\n  minim topology\n  minim topology --from topo.txt --bind mask"
     )]
     Topology(topology::Arguments),
+    /// Measure a GPU's ceilings, and say what bounds LL and factoring on it
+    #[command(after_help = "Example:\n  minim profile --plot roofline.svg")]
+    Profile(profile::Arguments),
     /// Show what is installed, what is missing, and how to get it
     #[command(after_help = "Example:\n  minim doctor --install")]
     Doctor(doctor::Arguments),
@@ -120,6 +124,7 @@ fn execute(command: Command, common: &Common) -> ExitCode {
         Command::Ll(arguments) => ll::run(arguments, common, &mut console),
         Command::Tf(arguments) => tf::run(arguments, common, &mut console),
         Command::Bench(arguments) => bench::run(arguments, common, &mut console),
+        Command::Profile(arguments) => profile::run(&arguments, common, &mut console),
         Command::Doctor(arguments) => doctor::run(&arguments, &mut console),
     };
     outcome.map_or_else(

@@ -18,7 +18,7 @@ struct Index {
     unsigned x;
 };
 enum class Wait { nothing, warp, block, time, ended };
-extern Index thread_index, block_index, block_size;
+extern Index thread_index, block_index, block_size, grid_size;
 extern void* block_memory;
 void wait_for(Wait what);
 
@@ -49,6 +49,7 @@ template <auto KERNEL> int launch(const Launch& launch) {
 #define threadIdx shim::thread_index
 #define blockIdx shim::block_index
 #define blockDim shim::block_size
+#define gridDim shim::grid_size
 
 inline void* shared_memory() { return shim::block_memory; }
 inline void __syncthreads() { shim::wait_for(shim::Wait::block); }

@@ -6,7 +6,7 @@
 #include "cuda.hpp"
 
 namespace shim {
-Index thread_index, block_index, block_size;
+Index thread_index, block_index, block_size, grid_size;
 void* block_memory;
 }  // namespace shim
 
@@ -132,7 +132,7 @@ void shim::wait_for(Wait what) {
 
 int shim::run(void (*thread)(const void*), const void* argument, unsigned blocks, unsigned threads,
               unsigned shared_bytes, unsigned resident_blocks, bool backwards) {
-    thread_body = thread, thread_argument = argument, blockDim.x = threads;
+    thread_body = thread, thread_argument = argument, blockDim.x = threads, gridDim.x = blocks;
     Block* places = new Block[resident_blocks];
     int fault = 0;
     for (unsigned started = 0, ended = 0, sweep = 0; ended < blocks && !fault; sweep++) {

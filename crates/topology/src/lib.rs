@@ -16,6 +16,7 @@ mod nvml;
 mod p2p;
 mod ring;
 mod saved;
+mod sensors;
 mod sysfs;
 
 pub use binding::Binding;
@@ -23,3 +24,4 @@ pub use cpu_list::{CpuList, CpuListError};
 pub use error::Error;
 pub use model::{Gpu, Link, LinkKind, PcieLink, Topology};
 pub use p2p::{P2p, P2pOutcome, enable_p2p};
+pub use sensors::{Reading, Sensors};

@@ -60,3 +60,15 @@ fn a_folder_or_results_file_that_cannot_be_written_is_refused_before_any_work() 
         .ll("25056947 --results nowhere/results.txt")
         .assert_refused(3, "cannot append to nowhere/results.txt");
 }
+
+#[test]
+fn a_profile_needs_a_gpu() {
+    let folder = Folder::new();
+    let profile = |flags| {
+        let mut command = folder.command(MINIM, &format!("profile --plot roof.svg {flags}"));
+        finish(command.env("CUDA_VISIBLE_DEVICES", "").spawn().unwrap())
+    };
+    profile("").assert_refused(3, "no GPU can be used");
+    profile("--device cpu").assert_refused(2, "only a GPU can be profiled");
+    assert_eq!(folder.files(""), []);
+}

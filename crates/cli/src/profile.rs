@@ -1,0 +1,120 @@
+//! `minim profile`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use minim_gpu::DeviceChoice;
+use minim_job::Event;
+use minim_probe::profile::{self, Bound, Profile, Workload};
+
+use crate::Common;
+use crate::console::Console;
+use crate::failure::{Failure, Status};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Draw the roofline into this file
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+}
+
+impl From<profile::Error> for Failure {
+    fn from(error: profile::Error) -> Self {
+        Self::new(
+            if error.is_failed_check() { Status::FailedCheck } else { Status::CouldNotRun },
+            error,
+        )
+    }
+}
+
+pub(crate) fn run(
+    arguments: &Arguments,
+    common: &Common,
+    console: &mut Console,
+) -> Result<(), Failure> {
+    let choice = common.device().unwrap_or_default();
+    if choice == DeviceChoice::Cpu {
+        return Err(Failure::new(
+            Status::BadInput,
+            "only a GPU can be profiled: leave out --device cpu",
+        ));
+    }
+    let device = minim_gpu::survey()
+        .and_then(|survey| survey.choose(&choice).cloned())
+        .map_err(profile::Error::from)?;
+    let unwritable = |error| {
+        let path = arguments.plot.clone().unwrap_or_default();
+        Failure::new(Status::CouldNotRun, format_args!("cannot write {}: {error}", path.display()))
+    };
+    let plot = arguments.plot.as_ref().map(File::create).transpose().map_err(unwritable)?;
+
+    let bar = indicatif::ProgressBar::no_length().with_finish(indicatif::ProgressFinish::AndClear);
+    let profile = profile::measure(&device, &mut |done, steps| {
+        bar.set_length(steps);
+        bar.set_position(done);
+    })?;
+    drop(bar);
+    if let Err(error) = profile.save() {
+        console.show(Event::Warning(format!("the profile is not kept: {error}")));
+    }
+    describe(&profile).into_iter().try_for_each(|line| console.print(line))?;
+    if let Some(mut file) = plot {
+        file.write_all(profile.roofline()?.as_bytes()).map_err(unwritable)?;
+    }
+    console.print_json(&profile)
+}
+
+fn describe(profile: &Profile) -> Vec<String> {
+    let ceilings = &profile.ceilings;
+    let mut lines = vec![
+        profile.gpu.clone(),
+        format!(
+            "ceilings: memory {:.2} TB/s, L2 {:.2} TB/s, FP64 {:.2} T/s, wide integer {:.2} T/s\n",
+            ceilings.memory_bytes_per_second / 1e12,
+            ceilings.l2_bytes_per_second / 1e12,
+            ceilings.fp64_per_second / 1e12,
+            ceilings.integer_per_second / 1e12,
+        ),
+        "                          share of ceiling  slowdown beside".into(),
+        "workload         bound     memory      ALU   memory      ALU  what would help".into(),
+    ];
+    lines.extend(profile.workloads.iter().map(verdict));
+    lines.push("\nworkload          watts   °C  core MHz  memory MHz  throttling  energy".into());
+    lines.extend(profile.workloads.iter().map(sensors));
+    lines
+}
+
+fn verdict(Workload { name, bound, evidence, .. }: &Workload) -> String {
+    let advice = match bound {
+        Bound::Memory => "a higher memory clock",
+        Bound::Alu => "a higher core clock",
+        _ => "the core clock, in part",
+    };
+    format!(
+        "{name:<16} {bound:<8} {:>6.0}% {:>7.0}% {:>7.2}× {:>7.2}×  {advice}",
+        100.0 * evidence.memory_share,
+        100.0 * evidence.alu_share,
+        evidence.slowdown_beside_memory,
+        evidence.slowdown_beside_arithmetic,
+    )
+}
+
+fn sensors(Workload { name, unit, joules_per_unit, sensors, .. }: &Workload) -> String {
+    let shown = |value: Option<String>| value.unwrap_or("?".into());
+    let number = |value: Option<u32>| shown(value.map(|value| value.to_string()));
+    let throttling = sensors
+        .throttling
+        .as_ref()
+        .map(|causes| if causes.is_empty() { "none".into() } else { causes.join(",") });
+    format!(
+        "{name:<16} {:>6} {:>4} {:>9} {:>11}  {:<10}  {} J per {unit}",
+        shown(sensors.watts.map(|watts| format!("{watts:.0}"))),
+        number(sensors.celsius),
+        number(sensors.core_mhz),
+        number(sensors.memory_mhz),
+        shown(throttling),
+        shown(joules_per_unit.map(|joules| format!("{joules:.2e}"))),
+    )
+}

@@ -1,0 +1,91 @@
+//! The roofline: what a card can compute for each byte that it moves, with the workloads under it.
+
+use plotters::prelude::*;
+
+use super::{Error, Profile};
+
+/// Operations per byte at the two sides. Work that moves no bytes stands at the right one.
+const LEAST_INTENSITY: f64 = 0.01;
+const MOST_INTENSITY: f64 = 300.0;
+
+impl Profile {
+    /// The roofline, as an SVG document.
+    pub fn roofline(&self) -> Result<String, Error> {
+        let mut svg = String::new();
+        self.draw(&mut svg).map_err(|error| Error::Plot(error.to_string()))?;
+        Ok(svg)
+    }
+
+    fn draw(&self, svg: &mut String) -> Result<(), Box<dyn std::error::Error>> {
+        let tera = |rate: f64| rate / 1e12;
+        let (ceilings, area) =
+            (&self.ceilings, SVGBackend::with_string(svg, (900, 600)).into_drawing_area());
+        let (memory, l2) =
+            (tera(ceilings.memory_bytes_per_second), tera(ceilings.l2_bytes_per_second));
+        let (fp64, integer) = (tera(ceilings.fp64_per_second), tera(ceilings.integer_per_second));
+        area.fill(&WHITE)?;
+        let heights = (memory * LEAST_INTENSITY).min(fp64 / 10.0)..2.5 * fp64.max(integer);
+        let mut chart = ChartBuilder::on(&area)
+            .caption(format!("Roofline of the {}", self.gpu), ("sans-serif", 24))
+            .margin(20)
+            .x_label_area_size(50)
+            .y_label_area_size(60)
+            .build_cartesian_2d(
+                (LEAST_INTENSITY..MOST_INTENSITY).log_scale(),
+                heights.log_scale(),
+            )?;
+        let label = |value: &f64| ((value * 1e4).round() / 1e4).to_string();
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .label_style(("sans-serif", 16))
+            .x_desc("Operations per byte")
+            .y_desc("Operations per second, in units of 10^12")
+            .x_label_formatter(&label)
+            .y_label_formatter(&label)
+            .draw()?;
+
+        let slope = |bytes: f64| {
+            [
+                (LEAST_INTENSITY, LEAST_INTENSITY * bytes),
+                (fp64.max(integer) / bytes, fp64.max(integer)),
+            ]
+        };
+        let level = |operations: f64| [(operations / l2, operations), (MOST_INTENSITY, operations)];
+        let roofs = [
+            (format!("Memory, {memory:.2} TB/s"), slope(memory), BLUE),
+            (format!("L2, {l2:.2} TB/s"), slope(l2), RGBColor(0, 160, 200)),
+            (format!("FP64, {fp64:.2} T/s"), level(fp64), RED),
+            (format!("Wide integer, {integer:.2} T/s"), level(integer), RGBColor(230, 140, 0)),
+        ];
+        for (name, ends, colour) in roofs {
+            let style = colour.stroke_width(2);
+            let key = move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style);
+            chart.draw_series(LineSeries::new(ends, style))?.label(name).legend(key);
+        }
+        for (number, workload) in (0..).zip(&self.workloads) {
+            let (evidence, colour) = (&workload.evidence, Palette99::pick(number + 1).filled());
+            let intensity = (evidence.operations_per_second / evidence.bytes_per_second)
+                .clamp(LEAST_INTENSITY, MOST_INTENSITY);
+            let mark = move |at| {
+                EmptyElement::at(at)
+                    + Circle::new((0, 0), 6, colour)
+                    + Circle::new((0, 0), 6, BLACK)
+            };
+            let key = move |(x, y)| Circle::new((x + 10, y), 6, colour);
+            let name = format!("{}: {}", workload.name, workload.bound);
+            chart
+                .draw_series([mark((intensity, tera(evidence.operations_per_second)))])?
+                .label(name)
+                .legend(key);
+        }
+        chart
+            .configure_series_labels()
+            .position(SeriesLabelPosition::LowerRight)
+            .label_font(("sans-serif", 16))
+            .background_style(WHITE)
+            .border_style(BLACK)
+            .draw()?;
+        Ok(area.present()?)
+    }
+}

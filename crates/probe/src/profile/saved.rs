@@ -1,0 +1,38 @@
+//! Each card's latest profile, kept in the user's cache folder under the card's UUID.
+
+use std::path::{Path, PathBuf};
+
+use minim_gpu::Device;
+use minim_store::Format;
+
+use super::{Error, Profile};
+
+const FORMAT: Format = Format::new("profile", 1);
+
+impl Profile {
+    /// Replaces the card's saved profile, and returns where that is.
+    pub fn save(&self) -> Result<PathBuf, Error> {
+        self.save_in(&folder().ok_or(Error::NoCacheFolder)?)
+    }
+
+    /// The saved profile of `device`, if there is a whole one.
+    pub fn saved(device: &Device) -> Option<Self> {
+        Self::read(&folder()?.join(&device.uuid))
+    }
+
+    fn save_in(&self, folder: &Path) -> Result<PathBuf, Error> {
+        let (path, body) =
+            (folder.join(&self.uuid), serde_json::to_vec(self).expect("a profile is plain data"));
+        minim_store::create_folder(folder)?;
+        FORMAT.write(&path, &[&body])?;
+        Ok(path)
+    }
+
+    fn read(path: &Path) -> Option<Self> {
+        serde_json::from_slice(&FORMAT.read(path).ok()?).ok()
+    }
+}
+
+fn folder() -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("minim/profiles"))
+}

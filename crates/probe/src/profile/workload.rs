@@ -1,0 +1,170 @@
+//! The workloads that are profiled, and what a unit of each must move and compute.
+
+use std::time::Duration;
+
+use minim_factoring::{CLASS_MODULUS, Search, Searcher};
+use minim_gpu::{Device, DeviceChoice};
+use minim_job::Meter;
+use minim_mersenne::{Exponent, Residue};
+use minim_squaring::{Engine, Step};
+
+use super::Error;
+use super::load::{Kind, Load};
+
+const SLICE: Duration = Duration::from_millis(100);
+
+pub(super) const WORKLOADS: [Work; 5] = [
+    Work::Copy,
+    Work::MultiplyAdd,
+    Work::Ll("ll-25056947", 25_056_947),
+    Work::Ll("ll-147000011", 147_000_011),
+    Work::Factoring,
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum Work {
+    Copy,
+    MultiplyAdd,
+    Ll(&'static str, u64),
+    Factoring,
+}
+
+/// Work in progress.
+pub(super) trait Running {
+    /// Does a little more, and returns how many units that was.
+    fn step(&mut self) -> Result<f64, Error>;
+}
+
+/// The least that one unit needs.
+pub(super) struct Cost {
+    pub(super) unit: &'static str,
+    pub(super) bytes: f64,
+    pub(super) fits_l2: bool,
+    pub(super) operations: f64,
+    pub(super) arithmetic: Arithmetic,
+}
+
+pub(super) enum Arithmetic {
+    Fp64,
+    Integer,
+}
+
+impl Work {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::MultiplyAdd => "multiply-add",
+            Self::Ll(name, _) => name,
+            Self::Factoring => "tf-136279879-76",
+        }
+    }
+
+    pub(super) fn start(self, device: &Device) -> Result<(Box<dyn Running>, Cost), Error> {
+        let cost = |unit, bytes, operations| Cost {
+            unit,
+            bytes,
+            fits_l2: false,
+            operations,
+            arithmetic: Arithmetic::Fp64,
+        };
+        Ok(match self {
+            // It adds once for each 16 bytes that it reads and writes.
+            Self::Copy => (
+                Box::new(Load::filling(device.open()?, Kind::Memory)?),
+                cost("byte", 1.0, 1.0 / 32.0),
+            ),
+            Self::MultiplyAdd => {
+                (Box::new(Load::filling(device.open()?, Kind::Fp64)?), cost("operation", 0.0, 1.0))
+            }
+            Self::Ll(name, p) => {
+                let squaring = Squaring::start(name, exponent(p), device)?;
+                // Two kernels each read and write a double a word, and do 81 operations between them.
+                let words = f64::from(squaring.engine.length().words());
+                let fits_l2 = 8.0 * words <= 0.625 * device.limits.l2_bytes as f64;
+                (
+                    Box::new(squaring),
+                    Cost { fits_l2, ..cost("iteration", 32.0 * words, 81.0 * words) },
+                )
+            }
+            Self::Factoring => {
+                let factoring = Factoring::start(device)?;
+                let (arithmetic, per_squaring) =
+                    match factoring.searcher.kernel_name(&factoring.search).starts_with("int") {
+                        true => (Arithmetic::Integer, 15.0),
+                        false => (Arithmetic::Fp64, 17.7),
+                    };
+                // A segment of 2^18 k reads 12 bytes for each of 82,000 primes, which leave 19.5% of
+                // it to be squared 21 times.
+                let per_k = cost("k", 12.0 * 82_000.0 / 262_144.0, 0.195 * 21.0 * per_squaring);
+                (Box::new(factoring), Cost { fits_l2: true, arithmetic, ..per_k })
+            }
+        })
+    }
+}
+
+fn exponent(p: u64) -> Exponent {
+    Exponent::new(p).expect("the profiled exponents are prime")
+}
+
+struct Squaring {
+    name: &'static str,
+    engine: Box<dyn Engine>,
+    meter: Meter,
+}
+
+impl Squaring {
+    fn start(name: &'static str, exponent: Exponent, device: &Device) -> Result<Self, Error> {
+        let mut request = minim_squaring::Request::default();
+        request.device = DeviceChoice::Index(device.index);
+        let mut engine = minim_squaring::open(exponent, &request)?.engine;
+        engine.load(&Residue::pseudorandom(exponent, 1))?;
+        Ok(Self { name, engine, meter: Meter::default() })
+    }
+}
+
+impl Running for Squaring {
+    fn step(&mut self) -> Result<f64, Error> {
+        let (start, count) = (std::time::Instant::now(), self.meter.steps_in(SLICE));
+        if let Some(suspicion) =
+            self.engine.square(count, Step::LucasLehmer { shift: 1 })?.suspicion
+        {
+            return Err(Error::FailedCheck { workload: self.name, cause: suspicion.to_string() });
+        }
+        self.meter.record(count, start.elapsed());
+        Ok(count as f64)
+    }
+}
+
+/// Searches the start of some classes, again and again. Its unit is one k of a class.
+struct Factoring {
+    searcher: Box<dyn Searcher>,
+    search: Search,
+}
+
+impl Factoring {
+    const PER_CLASS: u128 = 1 << 27;
+
+    fn start(device: &Device) -> Result<Self, Error> {
+        let mut request = minim_factoring::Request::default();
+        request.device = DeviceChoice::Index(device.index);
+        let k = 1 << 47..(1 << 47) + Self::PER_CLASS * u128::from(CLASS_MODULUS);
+        let search =
+            Search::within(exponent(136_279_879), 75..76, k).expect("those k are of 76 bits");
+        Ok(Self { searcher: minim_factoring::open(&request)?.searcher, search })
+    }
+}
+
+impl Running for Factoring {
+    fn step(&mut self) -> Result<f64, Error> {
+        // Ending each step on whole classes leaves nothing under way, to be counted in the next.
+        let (classes, mut done) = (self.search.classes().take(96).collect::<Vec<_>>(), 0);
+        while done < classes.len() {
+            let reports = self.searcher.advance(&self.search, &classes[done..], SLICE)?;
+            done += reports.len();
+            if let Some(cause) = reports.into_iter().find_map(|report| report.fault) {
+                return Err(Error::FailedCheck { workload: Work::Factoring.name(), cause });
+            }
+        }
+        Ok(done as f64 * Self::PER_CLASS as f64)
+    }
+}
