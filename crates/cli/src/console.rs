@@ -38,6 +38,11 @@ impl Console {
         }
     }
 
+    /// Shows the progress of a list of measurements, and what is being measured now.
+    pub(crate) fn show_step(&mut self, done: u64, goal: u64, subject: impl Display) {
+        self.advance("measurement", done, goal, subject.to_string());
+    }
+
     /// Prints a line of the outcome for people. Under `--json` it counts as progress.
     pub(crate) fn print(&mut self, line: impl Display) -> Result<(), Failure> {
         self.bar = None;
@@ -79,21 +84,22 @@ impl Console {
         let figures =
             format!("{speed}{roundoff}, {} left", FormattedDuration(progress.time_left()));
 
+        self.advance(step, progress.done, progress.goal, figures);
+    }
+
+    fn advance(&mut self, step: &str, done: u64, goal: u64, figures: String) {
         let bar = self.bar.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}")
                 .expect("the template is valid");
-            ProgressBar::new(progress.goal).with_style(style).with_finish(ProgressFinish::AndClear)
+            ProgressBar::new(goal).with_style(style).with_finish(ProgressFinish::AndClear)
         });
         if !bar.is_hidden() {
-            bar.set_length(progress.goal);
-            bar.set_position(progress.done);
+            bar.set_length(goal);
+            bar.set_position(done);
             bar.set_message(figures);
         } else if self.last_line.elapsed() >= self.gap {
-            let percent = 100.0 * progress.done as f64 / progress.goal as f64;
-            self.say(format_args!(
-                "{step} {}/{} ({percent:.2}%), {figures}",
-                progress.done, progress.goal
-            ));
+            let percent = 100.0 * done as f64 / goal as f64;
+            self.say(format_args!("{step} {done}/{goal} ({percent:.2}%), {figures}"));
             (self.last_line, self.gap) = (Instant::now(), LONGEST_GAP.min(2 * self.gap));
         }
     }

@@ -31,6 +31,17 @@ impl From<minim_workdir::Error> for Failure {
     }
 }
 
+impl From<minim_probe::bandwidth::Error> for Failure {
+    fn from(error: minim_probe::bandwidth::Error) -> Self {
+        let status = match &error {
+            error if error.is_bad_request() => Status::BadInput,
+            error if error.is_failed_check() => Status::FailedCheck,
+            _ => Status::CouldNotRun,
+        };
+        Self::new(status, error)
+    }
+}
+
 impl From<minim_benches::Error> for Failure {
     fn from(error: minim_benches::Error) -> Self {
         match error {

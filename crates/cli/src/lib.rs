@@ -1,5 +1,6 @@
 //! The command line: arguments, progress bars, tables and exit statuses. The work is elsewhere.
 
+mod bandwidth;
 mod bench;
 mod console;
 mod doctor;
@@ -46,6 +47,9 @@ enum Command {
         after_help = "Examples:\n  minim topology\n  minim topology --from topo.txt --bind mask"
     )]
     Topology(topology::Arguments),
+    /// Time copies between the host and the GPUs, within each, and between them
+    #[command(after_help = "Examples:\n  minim bandwidth\n  minim bandwidth --type h2d --size 64M")]
+    Bandwidth(bandwidth::Arguments),
     /// Show what is installed, what is missing, and how to get it
     #[command(after_help = "Example:\n  minim doctor --install")]
     Doctor(doctor::Arguments),
@@ -114,6 +118,7 @@ fn execute(command: Command, common: &Common) -> ExitCode {
     let has_several = common.devices.as_ref().is_some_and(|devices| devices.0.len() > 1);
     let outcome = match command {
         Command::Topology(arguments) => topology::run(&arguments, common, &mut console),
+        Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, &mut console),
         _ if has_several => {
             Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
         }

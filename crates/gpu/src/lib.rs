@@ -17,6 +17,6 @@ mod limits;
 pub use backend::{Backend, Graph, Grid, Kernel, Memory, Program, RealFft, Staged};
 pub use buffer::Buffer;
 pub use choice::{DeviceChoice, DeviceChoiceError};
-pub use cuda::{Compiled, Device, Library, PeerAccess, Survey, compile, survey};
+pub use cuda::{Compiled, Device, Library, PeerAccess, Survey, Transfer, compile, survey};
 pub use error::Error;
 pub use limits::Limits;

@@ -2,6 +2,7 @@
 
 mod answers;
 mod bad_input;
+mod bandwidth;
 mod commands;
 mod factoring;
 mod faults;

@@ -9,11 +9,13 @@ mod memory;
 mod nvrtc;
 mod peer;
 mod stream;
+mod transfer;
 
 pub use device::{Device, Survey, survey};
 pub use library::Library;
 pub use nvrtc::{Compiled, compile};
 pub use peer::PeerAccess;
+pub use transfer::Transfer;
 
 use cudarc::driver::{DriverError, result, sys::CUresult};
 

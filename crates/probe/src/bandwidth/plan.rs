@@ -1,0 +1,136 @@
+//! Which routes and sizes a request means on given cards.
+
+use std::iter::successors;
+
+use super::Direction::*;
+use super::{Error, Request, Route};
+
+const SMALLEST_BYTES: u64 = 4;
+/// The largest default size is at least this, and at least [`PAST_L2`] times the L2 cache.
+const LARGE_BYTES: u64 = 256 << 20;
+const PAST_L2: u64 = 4;
+/// Beyond the routes of one GPU, only the smallest and the largest size keep a run short.
+const MOST_STEPPED_ROUTES: usize = 4;
+/// The largest size between peers is then this, since pairs grow as the square of the GPUs.
+const BRIEF_PEER_BYTES: u64 = 64 << 20;
+
+/// What the plan and the rating need to know of a GPU.
+pub(super) struct Card {
+    pub(super) index: usize,
+    pub(super) memory_bytes: u64,
+    pub(super) l2_bytes: u64,
+    /// The generation and the lanes of its PCIe link at best.
+    pub(super) pcie: Option<(u32, u32)>,
+    /// The GPUs whose memory it can address.
+    pub(super) peers: Vec<usize>,
+}
+
+pub(super) struct Plan {
+    /// The route and the size of each row.
+    pub(super) steps: Vec<(Route, u64)>,
+    pub(super) notes: Vec<String>,
+}
+
+impl Plan {
+    pub(super) fn new(request: &Request, cards: &[Card]) -> Result<Self, Error> {
+        let mut routes = match request.pair {
+            Some((from, to)) => peer_routes(find(cards, from)?, find(cards, to)?).to_vec(),
+            None => all_routes(cards),
+        };
+        routes.retain(|route| request.direction.is_none_or(|only| only == route.direction));
+        let (routes, unsupported): (Vec<_>, Vec<_>) =
+            routes.into_iter().partition(|&route| is_supported(route, cards));
+
+        let mut notes = Vec::new();
+        if let (Some(_), [], [route, ..]) = (request.pair, &routes[..], &unsupported[..]) {
+            return Err(Error::NoP2p { route: *route });
+        }
+        notes.extend(unsupported.into_iter().map(|route| Error::NoP2p { route }.to_string()));
+        if cards.len() == 1 && request.direction.is_none_or(|only| only.is_peer()) {
+            notes.push("with one GPU there is no P2P pair to measure".into());
+        }
+
+        let mut steps = Vec::new();
+        for &route in &routes {
+            let ends: Vec<&Card> = cards.iter().filter(|card| route.touches(card.index)).collect();
+            let sizes = match request.bytes {
+                Some(bytes) => vec![fitting(bytes.get(), route, &ends)?],
+                None => default_sizes(route, &ends, routes.len() > MOST_STEPPED_ROUTES),
+            };
+            steps.extend(sizes.into_iter().map(|bytes| (route, bytes)));
+        }
+        Ok(Self { steps, notes })
+    }
+}
+
+fn find(cards: &[Card], index: usize) -> Result<&Card, Error> {
+    cards.iter().find(|card| card.index == index).ok_or_else(|| {
+        let present: Vec<_> = cards.iter().map(|card| format!("GPU {}", card.index)).collect();
+        Error::NoSuchDevice { index, present: present.join(", ") }
+    })
+}
+
+fn all_routes(cards: &[Card]) -> Vec<Route> {
+    let mut routes = Vec::new();
+    for gpu in cards.iter().map(|card| Some(card.index)) {
+        let own = [
+            (HostToDevice, None, gpu),
+            (DeviceToHost, gpu, None),
+            (HostBothWays, None, gpu),
+            (DeviceToDevice, gpu, gpu),
+        ];
+        routes.extend(own.map(|(direction, source, destination)| Route {
+            direction,
+            source,
+            destination,
+        }));
+    }
+    for (position, first) in cards.iter().enumerate() {
+        for second in &cards[position + 1..] {
+            let ([there, both], [back, _]) =
+                (peer_routes(first, second), peer_routes(second, first));
+            routes.extend([there, back, both]);
+        }
+    }
+    routes
+}
+
+fn peer_routes(from: &Card, to: &Card) -> [Route; 2] {
+    let (source, destination) = (Some(from.index), Some(to.index));
+    [PeerToPeer, PeerBothWays].map(|direction| Route { direction, source, destination })
+}
+
+fn is_supported(route: Route, cards: &[Card]) -> bool {
+    let reaches =
+        |from, to| cards.iter().any(|card| card.index == from && card.peers.contains(&to));
+    match (route.direction, route.source.zip(route.destination)) {
+        (PeerToPeer, Some((from, to))) => reaches(from, to),
+        (PeerBothWays, Some((from, to))) => reaches(from, to) && reaches(to, from),
+        _ => true,
+    }
+}
+
+fn fitting(bytes: u64, route: Route, ends: &[&Card]) -> Result<u64, Error> {
+    match ends.iter().find(|card| bytes > card.memory_bytes / route.direction.buffers()) {
+        Some(&&Card { index, memory_bytes, .. }) => {
+            Err(Error::TooLarge { route, bytes, index, memory_bytes })
+        }
+        None => Ok(bytes),
+    }
+}
+
+/// Powers of four, of which none is more than a quarter of a card's memory.
+fn default_sizes(route: Route, ends: &[&Card], is_brief: bool) -> Vec<u64> {
+    let goal = if is_brief && route.direction.is_peer() {
+        BRIEF_PEER_BYTES
+    } else {
+        ends.iter().map(|card| PAST_L2 * card.l2_bytes).fold(LARGE_BYTES, u64::max)
+    };
+    let fits = |bytes: &u64| ends.iter().all(|card| *bytes <= card.memory_bytes / 4);
+    let next = |&bytes: &u64| (bytes < goal).then_some(4 * bytes).filter(fits);
+    let mut sizes: Vec<u64> = successors(Some(SMALLEST_BYTES), next).collect();
+    if is_brief && sizes.len() > 2 {
+        sizes.drain(1..sizes.len() - 1);
+    }
+    sizes
+}

@@ -1,0 +1,110 @@
+//! Timing one row, and checking that its bytes arrived.
+
+use std::num::NonZeroU32;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::copier::{Copier, Lane};
+use super::{Error, Route, Row};
+
+/// Buffers are filled and checked in pieces, so that the host needs no second copy of them.
+const PIECE_BYTES: usize = 1 << 20;
+const FEWEST_REPEATS: u32 = 3;
+const MOST_REPEATS: u32 = 10_000;
+
+/// Times `repeats` copies, or else as many as take about `row_time`.
+pub(super) fn time(
+    copier: &mut dyn Copier,
+    route: Route,
+    bytes: u64,
+    repeats: Option<NonZeroU32>,
+    row_time: Duration,
+) -> Result<Row, Error> {
+    let Route { direction, source, destination } = route;
+    let mut lanes = vec![copier.open(source, destination, bytes as usize)?];
+    if direction.is_both_ways() {
+        lanes.push(copier.open(destination, source, bytes as usize)?);
+    }
+    for (lane, seed) in lanes.iter_mut().zip(0..) {
+        for_each_piece(bytes, seed, |offset, piece| Ok(lane.write_source(offset, piece)?))?;
+    }
+
+    let filling = warm_up(&mut lanes, row_time)?;
+    let repeats = repeats.map_or(filling, NonZeroU32::get);
+    // What the warm-up delivered must not pass for the timed copies.
+    lanes.iter_mut().try_for_each(|lane| lane.clear_destination())?;
+    let seconds = batch(&mut lanes, repeats)?.as_secs_f64();
+
+    for (lane, seed) in lanes.iter_mut().zip(0..) {
+        check(lane.as_mut(), route, bytes, seed)?;
+    }
+    let counted = bytes as f64 * f64::from(repeats) * direction.buffers() as f64;
+    Ok(Row {
+        route,
+        bytes,
+        repeats,
+        bytes_per_second: counted / seconds,
+        elapsed_us: seconds * 1e6,
+    })
+}
+
+/// Wakes the link and the clocks with growing batches, and says how many copies fill `row_time`.
+fn warm_up(lanes: &mut [Box<dyn Lane>], row_time: Duration) -> Result<u32, Error> {
+    // The first copy may pay for setting up, so it is no guide.
+    batch(lanes, 1)?;
+    let mut repeats = 1;
+    loop {
+        let elapsed = batch(lanes, repeats)?;
+        if elapsed >= row_time / 8 || repeats >= MOST_REPEATS / 8 {
+            let filling = f64::from(repeats) * row_time.div_duration_f64(elapsed);
+            return Ok((filling as u32).clamp(FEWEST_REPEATS, MOST_REPEATS));
+        }
+        repeats *= 2;
+    }
+}
+
+/// The time, never zero, from queueing the first copy to the end of the last. Lanes take turns to
+/// queue, so that none starts late.
+fn batch(lanes: &mut [Box<dyn Lane>], repeats: u32) -> Result<Duration, Error> {
+    let start = Instant::now();
+    for _ in 0..repeats {
+        lanes.iter_mut().try_for_each(|lane| lane.queue())?;
+    }
+    lanes.iter_mut().try_for_each(|lane| lane.wait())?;
+    Ok(start.elapsed().max(Duration::from_nanos(1)))
+}
+
+fn check(lane: &mut dyn Lane, route: Route, bytes: u64, seed: u64) -> Result<(), Error> {
+    let mut arrived = Vec::new();
+    for_each_piece(bytes, seed, |offset, sent| {
+        arrived.resize(sent.len(), 0);
+        lane.read_destination(offset, &mut arrived)?;
+        if arrived == sent {
+            return Ok(());
+        }
+        let at = sent.iter().zip(&arrived).take_while(|(sent, found)| sent == found).count();
+        Err(Error::Corrupt {
+            route,
+            bytes,
+            offset: offset + at,
+            sent: sent[at],
+            found: arrived[at],
+        })
+    })
+}
+
+/// Visits the random pattern of `seed`. It holds no zero, so any byte that fails to arrive shows.
+fn for_each_piece(
+    bytes: u64,
+    seed: u64,
+    mut visit: impl FnMut(usize, &[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (mut random, mut piece) = (Rng::with_seed(bytes ^ (seed << 63)), Vec::new());
+    (0..bytes as usize).step_by(PIECE_BYTES).try_for_each(|offset| {
+        piece.resize(PIECE_BYTES.min(bytes as usize - offset), 0);
+        random.fill(&mut piece);
+        piece.iter_mut().for_each(|byte| *byte = (*byte).max(1));
+        visit(offset, &piece)
+    })
+}
