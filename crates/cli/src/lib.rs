@@ -1,5 +1,6 @@
 //! The command line: arguments, progress bars, tables and exit statuses. The work is elsewhere.
 
+mod bandwidth;
 mod bench;
 mod console;
 mod doctor;
@@ -50,6 +51,9 @@ enum Command {
     /// Measure a GPU's ceilings, and say what bounds LL and factoring on it
     #[command(after_help = "Example:\n  minim profile --plot roofline.svg")]
     Profile(profile::Arguments),
+    /// Time copies between the host and the GPUs, within each, and between them
+    #[command(after_help = "Examples:\n  minim bandwidth\n  minim bandwidth --type h2d --size 64M")]
+    Bandwidth(bandwidth::Arguments),
     /// Show what is installed, what is missing, and how to get it
     #[command(after_help = "Example:\n  minim doctor --install")]
     Doctor(doctor::Arguments),
@@ -118,6 +122,7 @@ fn execute(command: Command, common: &Common) -> ExitCode {
     let has_several = common.devices.as_ref().is_some_and(|devices| devices.0.len() > 1);
     let outcome = match command {
         Command::Topology(arguments) => topology::run(&arguments, common, &mut console),
+        Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, &mut console),
         _ if has_several => {
             Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
         }

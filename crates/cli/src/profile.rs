@@ -50,12 +50,8 @@ pub(crate) fn run(
     };
     let plot = arguments.plot.as_ref().map(File::create).transpose().map_err(unwritable)?;
 
-    let bar = indicatif::ProgressBar::no_length().with_finish(indicatif::ProgressFinish::AndClear);
-    let profile = profile::measure(&device, &mut |done, steps| {
-        bar.set_length(steps);
-        bar.set_position(done);
-    })?;
-    drop(bar);
+    let profile =
+        profile::measure(&device, &mut |done, steps| console.show_step(done, steps, &device))?;
     if let Err(error) = profile.save() {
         console.show(Event::Warning(format!("the profile is not kept: {error}")));
     }
