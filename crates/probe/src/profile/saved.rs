@@ -36,3 +36,21 @@ impl Profile {
 fn folder() -> Option<PathBuf> {
     Some(dirs::cache_dir()?.join("minim/profiles"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saved_profile_is_read_back_unless_it_is_damaged() {
+        let profile: Profile =
+            serde_json::from_str(include_str!("../../tests/data/h200.json")).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let path = profile.save_in(&folder.path().join("profiles")).unwrap();
+        let read = Profile::read(&path).unwrap();
+        assert_eq!((&read.uuid, read.workloads.len()), (&profile.uuid, 5));
+        assert_eq!(read.workloads[4].sensors.celsius, Some(59));
+        std::fs::write(&path, "minim profile 1 0\n").unwrap();
+        assert_eq!(Profile::read(&path), None);
+    }
+}

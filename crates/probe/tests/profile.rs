@@ -1,0 +1,50 @@
+//! The classifier and the plot, on a profile that was recorded on an H200.
+
+use minim_probe::profile::{Bound, Profile};
+
+fn recorded() -> Profile {
+    serde_json::from_str(include_str!("data/h200.json")).unwrap()
+}
+
+#[test]
+fn the_verdicts_are_those_of_nsight_compute_and_of_the_controls() {
+    // On that card Nsight Compute put LL's kernels under 55% of both memory and compute, and the
+    // factoring kernel at 70% of compute against 20% of memory.
+    let profile = recorded();
+    let verdicts: Vec<_> =
+        profile.workloads.iter().map(|each| (&*each.name, each.evidence.bound())).collect();
+    let expected = [
+        ("copy", Bound::Memory),
+        ("multiply-add", Bound::Alu),
+        ("ll-25056947", Bound::Latency),
+        ("ll-147000011", Bound::Latency),
+        ("tf-136279879-76", Bound::Alu),
+    ];
+    assert_eq!(verdicts, expected);
+}
+
+#[test]
+fn a_unit_short_of_saturation_is_the_bound_only_if_its_rival_hurts_more() {
+    let mut factoring = recorded().workloads.pop().unwrap().evidence;
+    factoring.slowdown_beside_memory = 2.0 * factoring.slowdown_beside_arithmetic;
+    assert_eq!(factoring.bound(), Bound::Latency);
+    factoring.alu_share = 0.9;
+    assert_eq!(factoring.bound(), Bound::Alu);
+}
+
+#[test]
+fn the_roofline_names_every_roof_and_workload_and_keeps_a_name_as_text() {
+    let mut profile = recorded();
+    profile.gpu = "<b>&".into();
+    let svg = profile.roofline().unwrap();
+    for text in [
+        "Memory, 3.77 TB/s",
+        "FP64, 16.45 T/s",
+        "copy: memory",
+        "tf-136279879-76: alu",
+        "&lt;b&gt;&amp;",
+    ] {
+        assert!(svg.contains(text), "{text}");
+    }
+    assert!(!svg.contains("NaN"));
+}
