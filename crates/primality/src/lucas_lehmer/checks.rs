@@ -48,12 +48,14 @@ impl LucasLehmer {
             return Ok(false);
         }
         self.trouble.note_passed(state.iteration, false);
-        let ends_redo =
-            Some(state.iteration) >= self.trouble.iteration() && self.trouble.awaits_jacobi();
+        // A redo is checked where it failed and not before, so that its failures can be compared.
+        let is_due = if self.trouble.awaits_jacobi() {
+            Some(state.iteration) >= self.trouble.iteration()
+        } else {
+            self.last_check.elapsed() >= self.options.check_interval
+        };
         self.history.good = Arc::new(state);
-        if self.check.is_none()
-            && (ends_redo || self.last_check.elapsed() >= self.options.check_interval)
-        {
+        if is_due && self.check.is_none() {
             self.begin_check(self.history.good.clone());
         }
         Ok(true)
