@@ -1,5 +1,6 @@
 // The steps around a library's real FFT, written to be obvious: the twin of fused.cu, at any length.
 // An iteration is the forward FFT, square_spectrum, the inverse FFT, round_words and weigh_words.
+// A product has multiply_spectra in place of square_spectrum.
 //
 // A thread carries through one run of consecutive words. The carry out of each run is absorbed by
 // the next, whose last word takes what is left.
@@ -8,6 +9,7 @@
 struct Plain {
     double* values;
     double2* spectrum;
+    const double2* factor;  // the other spectrum of a product
     i32* words;
     i64* carries;  // out of each run
     const Subtrahend* subtrahends;
@@ -50,6 +52,14 @@ extern "C" __global__ void square_spectrum(const __grid_constant__ Plain plain) 
     if (k > plain.length / 2) return;
     const double2 z = plain.spectrum[k];
     plain.spectrum[k] = {fma(z.x, z.x, -z.y * z.y), 2 * z.x * z.y};
+}
+
+extern "C" __global__ void multiply_spectra(const __grid_constant__ Plain plain) {
+    const u32 k = thread_in_grid();
+    if (k == 0) plain.status->counter++;
+    if (k > plain.length / 2) return;
+    const double2 z = plain.spectrum[k], w = plain.factor[k];
+    plain.spectrum[k] = {fma(z.x, w.x, -z.y * w.y), fma(z.x, w.y, z.y * w.x)};
 }
 
 extern "C" __global__ void round_words(const __grid_constant__ Plain plain) {

@@ -22,6 +22,12 @@ macro_rules! embed {
 /// The kernels of the `fused` squaring engine.
 pub const FUSED: Source = embed!("squaring/fused.cu");
 
+/// The kernels with which the `fused` engine multiplies.
+pub const MULTIPLY: Source = embed!("squaring/multiply.cu");
+
+/// The kernel that copies a residue within a device.
+pub const COPY: Source = embed!("squaring/copy.cu");
+
 /// The kernels that surround a library's FFT in the `cufft` squaring engine.
 pub const PLAIN: Source = embed!("squaring/plain.cu");
 

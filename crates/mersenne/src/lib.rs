@@ -2,13 +2,16 @@
 //!
 //! An [`Exponent`] is a prime p, and a [`Residue`] is a fully reduced value modulo its M. Residues
 //! are what engines load and store, what checkpoints hold, and the reference for every test. A
-//! [`Factor`] is a prime that has been shown to divide M.
+//! [`Factor`] is a prime that has been shown to divide M, and a [`Cofactor`] is what known factors
+//! leave of it.
 
+mod cofactor;
 mod exponent;
 mod factor;
 mod res64;
 mod residue;
 
+pub use cofactor::{Cofactor, CofactorError};
 pub use exponent::{Exponent, ExponentError};
 pub use factor::{Factor, NotAFactor};
 pub use res64::Res64;

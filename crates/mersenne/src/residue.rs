@@ -1,4 +1,4 @@
-//! Values modulo 2^p − 1. This is the only module that uses GMP.
+//! Values modulo 2^p − 1.
 
 use std::fmt;
 
@@ -25,7 +25,11 @@ impl Residue {
 
     /// The little-endian integer in `bytes`, modulo 2^p − 1.
     pub fn from_le_bytes(exponent: Exponent, bytes: &[u8]) -> Self {
-        Self::reduce(exponent, Integer::from_digits(bytes, Order::Lsf))
+        // GMP copies whole limbs, and would take bytes one by one.
+        let (whole, rest) = bytes.as_chunks();
+        let last = rest.iter().rfold(0, |limb, &byte| limb << 8 | u64::from(byte));
+        let limbs: Vec<u64> = whole.iter().copied().map(u64::from_le_bytes).chain([last]).collect();
+        Self::reduce(exponent, Integer::from_digits(&limbs, Order::Lsf))
     }
 
     /// A value that looks random, as residues do after the first few iterations of a test.
@@ -42,8 +46,10 @@ impl Residue {
 
     /// The value as ceil(p / 8) little-endian bytes.
     pub fn to_le_bytes(&self) -> Vec<u8> {
-        let mut bytes = vec![0; Self::byte_length(self.exponent)];
-        self.value.write_digits(&mut bytes, Order::Lsf);
+        let limbs: Vec<u64> = self.value.to_digits(Order::Lsf);
+        let mut bytes =
+            limbs.into_iter().map(u64::to_le_bytes).collect::<Vec<_>>().into_flattened();
+        bytes.resize(Self::byte_length(self.exponent), 0);
         bytes
     }
 
@@ -55,6 +61,11 @@ impl Residue {
     /// The low 64 bits.
     pub fn res64(&self) -> Res64 {
         Res64(self.value.to_u64_wrapping())
+    }
+
+    /// The low 2048 bits, as 512 hex digits.
+    pub fn res2048(&self) -> String {
+        format!("{:0512x}", Integer::from(self.value.keep_bits_ref(2048)))
     }
 
     /// Whether the whole value is 0. A res64 of 0 does not show that.
@@ -70,6 +81,20 @@ impl Residue {
     /// The value squared. This takes about a second at 136 million bits.
     pub fn squared(&self) -> Self {
         Self::reduce(self.exponent, self.value.square_ref().into())
+    }
+
+    /// The value times `other`, which is of the same exponent.
+    pub fn times(&self, other: &Self) -> Self {
+        assert_eq!(self.exponent, other.exponent);
+        Self::reduce(self.exponent, Integer::from(&self.value * &other.value))
+    }
+
+    /// The value divided by 9, which makes 3^(M − 1) of 3^(2^p). Modulo 2^2 − 1 that has no meaning.
+    pub fn ninth(&self) -> Self {
+        let modulus = (Integer::from(1) << bits(self.exponent)) - 1_u32;
+        let (rest, step) = (self.value.mod_u(9), modulus.mod_u(9));
+        let multiple = (0..9).find(|count| (rest + count * step).is_multiple_of(9)).unwrap_or(0);
+        Self::reduce(self.exponent, (modulus * multiple + &self.value) / 9_u32)
     }
 
     /// The value times 2^`shift`, which rotates its p bits.
@@ -97,7 +122,7 @@ impl Residue {
     }
 
     /// Since 2^p is 1, the bits from p upwards add to the low ones. A small value costs nothing.
-    fn reduce(exponent: Exponent, mut value: Integer) -> Self {
+    pub(crate) fn reduce(exponent: Exponent, mut value: Integer) -> Self {
         let p = bits(exponent);
         while value < 0 || value.significant_bits() > p {
             let high = Integer::from(&value >> p);
@@ -137,6 +162,7 @@ mod tests {
             assert_eq!(residue.res64().0 as i64, value.rem_euclid(127));
             assert_eq!(residue.squared().res64().0 as i64, value * value % 127);
             assert_eq!(residue.shifted(12).res64().0 as i64, (value << 12).rem_euclid(127));
+            assert_eq!(residue.ninth().times(&Residue::new(exponent(7), 9)), residue);
             assert_eq!(residue.shifted(12).unshifted(12), residue);
         }
     }

@@ -8,7 +8,7 @@ use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
 use crate::layout::{Subtrahend, WordLayout, balance};
 use crate::weighted::Transform;
-use crate::{Error, Health};
+use crate::{Error, Health, Slot};
 
 /// Adding 1.5 · 2^52 rounds any value below 2^51 in magnitude to an integer.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
@@ -21,6 +21,7 @@ pub(crate) struct Cpu {
     /// These also undo the FFTs' scaling.
     unweights: Vec<f64>,
     words: Vec<i32>,
+    slots: Vec<Vec<i32>>,
     values: Vec<f64>,
     spectrum: Vec<Complex64>,
     scratch: Vec<Complex64>,
@@ -39,6 +40,7 @@ impl Cpu {
             unweights: weights.iter().map(|weight| 1.0 / (weight * words)).collect(),
             weights,
             words: vec![0; length],
+            slots: Vec::new(),
             values: forward.make_input_vec(),
             spectrum: forward.make_output_vec(),
             scratch: vec![
@@ -57,13 +59,15 @@ impl Cpu {
     }
 
     /// With buffers of the right sizes, realfft can only object to a NaN, which the rounding finds too.
-    fn convolve(&mut self) {
+    fn transform(&mut self) {
         let _ = self.forward.process_with_scratch(
             &mut self.values,
             &mut self.spectrum,
             &mut self.scratch,
         );
-        self.spectrum.iter_mut().for_each(|point| *point *= *point);
+    }
+
+    fn transform_back(&mut self) {
         let _ = self.inverse.process_with_scratch(
             &mut self.spectrum,
             &mut self.values,
@@ -113,12 +117,45 @@ impl Transform for Cpu {
             if std::mem::take(&mut spoil) {
                 self.values[0] = f64::NAN;
             }
-            self.convolve();
+            self.transform();
+            self.spectrum.iter_mut().for_each(|point| *point *= *point);
+            self.transform_back();
             worst = worst.max(self.round_and_carry());
             if let Some(word) = self.words.get_mut(subtrahend.word as usize) {
                 *word -= subtrahend.amount as i32;
             }
         }
         Ok(Health::judge(f64::from_bits(worst)))
+    }
+
+    fn reserve(&mut self, count: usize) -> Result<(), Error> {
+        self.slots.resize(count.max(self.slots.len()), vec![0; self.words.len()]);
+        Ok(())
+    }
+
+    fn hold(&mut self, slot: Slot) -> Result<(), Error> {
+        self.slots[slot.0].copy_from_slice(&self.words);
+        Ok(())
+    }
+
+    fn recall(&mut self, slot: Slot) -> Result<(), Error> {
+        self.words.copy_from_slice(&self.slots[slot.0]);
+        Ok(())
+    }
+
+    fn read_slot(&mut self, slot: Slot) -> Result<Vec<i32>, Error> {
+        Ok(self.slots[slot.0].clone())
+    }
+
+    fn multiply(&mut self, slot: Slot) -> Result<Health, Error> {
+        self.weigh();
+        self.transform();
+        let factor = self.spectrum.clone();
+        self.recall(slot)?;
+        self.weigh();
+        self.transform();
+        self.spectrum.iter_mut().zip(factor).for_each(|(point, factor)| *point *= factor);
+        self.transform_back();
+        Ok(Health::judge(f64::from_bits(self.round_and_carry())))
     }
 }

@@ -1,6 +1,8 @@
 //! The `cufft` engine: the kernels of plain.cu around NVIDIA's FFT. It crosses memory many times an
 //! iteration, but takes any length and shares no transform code with `fused`, which it checks.
 
+use std::rc::Rc;
+
 use bytemuck::{Pod, Zeroable};
 use minim_gpu::{Backend, Buffer, Grid, Kernel, Program, RealFft};
 
@@ -19,6 +21,7 @@ const RUN_LENGTH: u32 = 8;
 struct Argument {
     values: u64,
     spectrum: u64,
+    factor: u64,
     words: u64,
     carries: u64,
     subtrahends: u64,
@@ -32,6 +35,7 @@ struct Argument {
 pub(crate) struct Cufft {
     fft: Box<dyn RealFft>,
     square_spectrum: Box<dyn Kernel>,
+    multiply_spectra: Box<dyn Kernel>,
     round_words: Box<dyn Kernel>,
     weigh_words: Box<dyn Kernel>,
     argument: Argument,
@@ -41,11 +45,17 @@ pub(crate) struct Cufft {
 }
 
 pub(crate) fn program() -> Program {
-    Program::new(minim_kernels::PLAIN, &[], &["square_spectrum", "round_words", "weigh_words"])
+    Program::new(
+        minim_kernels::PLAIN,
+        &[],
+        &["square_spectrum", "multiply_spectra", "round_words", "weigh_words"],
+    )
 }
 
-pub(crate) fn open(gpu: &dyn Backend, layout: WordLayout) -> Result<Resident<Cufft>, Error> {
-    let [square_spectrum, round_words, weigh_words] = program().kernels_on(gpu)?;
+pub(crate) fn open(shared: &Rc<dyn Backend>, layout: WordLayout) -> Result<Resident<Cufft>, Error> {
+    let gpu = shared.as_ref();
+    let [square_spectrum, multiply_spectra, round_words, weigh_words] =
+        program().kernels_on(gpu)?;
     let (length, run_length) = (layout.words(), RUN_LENGTH.min(layout.words()));
     let exchange = Exchange::new(gpu, layout)?;
     let values = Buffer::zeroed(gpu, length as usize)?;
@@ -54,6 +64,7 @@ pub(crate) fn open(gpu: &dyn Backend, layout: WordLayout) -> Result<Resident<Cuf
     let argument = Argument {
         values: values.address(),
         spectrum: spectrum.address(),
+        factor: 0,
         words: exchange.words.address(),
         carries: carries.address(),
         subtrahends: exchange.subtrahends.address(),
@@ -67,6 +78,7 @@ pub(crate) fn open(gpu: &dyn Backend, layout: WordLayout) -> Result<Resident<Cuf
     let launches = Cufft {
         fft,
         square_spectrum,
+        multiply_spectra,
         round_words,
         weigh_words,
         argument,
@@ -74,25 +86,36 @@ pub(crate) fn open(gpu: &dyn Backend, layout: WordLayout) -> Result<Resident<Cuf
         _spectrum: spectrum,
         _carries: carries,
     };
-    Resident::new(gpu, exchange, launches)
+    Resident::new(shared, exchange, launches)
 }
 
 impl Cufft {
-    fn launch(&self, kernel: &dyn Kernel, threads: u32) -> Result<(), minim_gpu::Error> {
-        kernel.launch(
-            Grid::new(threads.div_ceil(THREADS), THREADS),
-            bytemuck::bytes_of(&self.argument),
-        )
+    /// Launches a kernel that has a thread for each run of words.
+    fn on_runs(&self, kernel: &dyn Kernel) -> Result<(), minim_gpu::Error> {
+        launch(kernel, self.argument.length / self.argument.run_length, &self.argument)
     }
 
-    fn runs(&self) -> u32 {
-        self.argument.length / self.argument.run_length
+    /// An iteration in which `pointwise` works on the spectrum, and may read that of a `factor`.
+    fn convolve(&self, pointwise: &dyn Kernel, factor: u64) -> Result<(), minim_gpu::Error> {
+        let Argument { values, spectrum, length, .. } = self.argument;
+        self.fft.forward(values, spectrum)?;
+        launch(pointwise, length / 2 + 1, &Argument { factor, ..self.argument })?;
+        self.fft.inverse(spectrum, values)?;
+        self.on_runs(self.round_words.as_ref())?;
+        self.on_runs(self.weigh_words.as_ref())
     }
 }
 
+fn launch(kernel: &dyn Kernel, threads: u32, argument: &Argument) -> Result<(), minim_gpu::Error> {
+    kernel.launch(Grid::new(threads.div_ceil(THREADS), THREADS), bytemuck::bytes_of(argument))
+}
+
 impl Launches for Cufft {
+    /// The spectrum of a factor.
+    type Multiplier = Buffer<[f64; 2]>;
+
     fn begin(&self) -> Result<(), minim_gpu::Error> {
-        self.launch(self.weigh_words.as_ref(), self.runs())
+        self.on_runs(self.weigh_words.as_ref())
     }
 
     fn spoil(&self) -> Result<(), minim_gpu::Error> {
@@ -100,15 +123,22 @@ impl Launches for Cufft {
     }
 
     fn iterate(&self) -> Result<(), minim_gpu::Error> {
-        let Argument { values, spectrum, length, .. } = self.argument;
-        self.fft.forward(values, spectrum)?;
-        self.launch(self.square_spectrum.as_ref(), length / 2 + 1)?;
-        self.fft.inverse(spectrum, values)?;
-        self.launch(self.round_words.as_ref(), self.runs())?;
-        self.launch(self.weigh_words.as_ref(), self.runs())
+        self.convolve(self.square_spectrum.as_ref(), 0)
     }
 
     fn end(&self) -> Result<(), minim_gpu::Error> {
         self.iterate()
+    }
+
+    fn multiplier(&self, gpu: &dyn Backend) -> Result<Self::Multiplier, minim_gpu::Error> {
+        Buffer::zeroed(gpu, self.argument.length as usize / 2 + 1)
+    }
+
+    fn keep_factor(&self, factor: &Self::Multiplier) -> Result<(), minim_gpu::Error> {
+        self.fft.forward(self.argument.values, factor.address())
+    }
+
+    fn end_product(&self, factor: &Self::Multiplier) -> Result<(), minim_gpu::Error> {
+        self.convolve(self.multiply_spectra.as_ref(), factor.address())
     }
 }

@@ -4,9 +4,11 @@ use std::fmt;
 
 use minim_mersenne::Residue;
 
-use crate::{EngineKind, Error, Length};
+use crate::{EngineKind, Error, Length, Loader, Prepared};
 
-/// Holds one residue on a device, and squares it.
+/// Holds one residue on a device, and squares it. Others wait there in slots, if it has reserved any.
+///
+/// Naming a slot that has not been reserved is a bug, and panics.
 pub trait Engine {
     /// Which engine this is.
     fn kind(&self) -> EngineKind;
@@ -31,7 +33,46 @@ pub trait Engine {
 
     /// An engine on the same device with more room for error. Its residue is yet to be loaded.
     fn safer(&self) -> Result<Box<dyn Engine>, Error>;
+
+    /// What does the slow part of a load, on any thread.
+    fn loader(&self) -> Loader {
+        Loader::default()
+    }
+
+    /// As [`Self::load`].
+    fn load_prepared(&mut self, prepared: Prepared) -> Result<(), Error> {
+        self.load(&prepared.into_residue())
+    }
+
+    /// Makes sure of the first `count` slots. They, and the residue, are then yet to be filled.
+    fn reserve(&mut self, _count: usize) -> Result<(), Error> {
+        Err(Error::OnlySquares { kind: self.kind() })
+    }
+
+    /// Copies the residue to a slot.
+    fn hold(&mut self, _slot: Slot) -> Result<(), Error> {
+        Err(Error::OnlySquares { kind: self.kind() })
+    }
+
+    /// Replaces the residue with a copy of a slot's.
+    fn recall(&mut self, _slot: Slot) -> Result<(), Error> {
+        Err(Error::OnlySquares { kind: self.kind() })
+    }
+
+    /// Multiplies the residue by a slot's, sleeping until that is done.
+    fn multiply(&mut self, _slot: Slot) -> Result<Health, Error> {
+        Err(Error::OnlySquares { kind: self.kind() })
+    }
+
+    /// Whether the residue has the value of a slot's. This may cost as much as two snapshots.
+    fn equals(&mut self, _slot: Slot) -> Result<bool, Error> {
+        Err(Error::OnlySquares { kind: self.kind() })
+    }
 }
+
+/// A place on an engine's device for one more residue, numbered from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot(pub usize);
 
 /// What one iteration does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

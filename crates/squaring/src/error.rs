@@ -40,6 +40,8 @@ pub enum Error {
          cannot be trusted: check the hardware and its clocks, or try another --engine"
     )]
     KnownAnswer { kind: EngineKind, length: Length },
+    #[error("this {kind} engine only squares, and a PRP test must also multiply")]
+    OnlySquares { kind: EngineKind },
     #[error(transparent)]
     Gpu(#[from] minim_gpu::Error),
 }
@@ -48,6 +50,11 @@ impl Error {
     /// Whether the request is at fault, rather than the machine.
     pub fn is_bad_request(&self) -> bool {
         !matches!(self, Self::Gpu(_)) && !self.is_failed_check()
+    }
+
+    /// Whether the device or its driver failed, so that asking less of it would not help.
+    pub fn is_device_failure(&self) -> bool {
+        matches!(self, Self::Gpu(minim_gpu::Error::Failed { .. }))
     }
 
     /// Whether the engine ran, and computed wrongly.

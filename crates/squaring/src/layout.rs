@@ -6,7 +6,7 @@ use minim_mersenne::{Exponent, Residue};
 use crate::Length;
 
 /// Word j holds the bits from ceil(p · j / length), as a signed digit.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct WordLayout {
     pub(crate) exponent: Exponent,
     pub(crate) length: Length,

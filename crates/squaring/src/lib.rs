@@ -1,9 +1,10 @@
 //! Squaring modulo 2^p − 1.
 //!
-//! An [`Engine`] keeps a residue on its device and squares it there. [`open`] turns a user's
-//! [`Request`] into one, choosing the device, the [`EngineKind`] and the [`Length`] where the
-//! request leaves them open. Every engine here uses the irrational-base weighted transform of
-//! Crandall and Fagin (1994), but nothing outside this crate depends on that.
+//! An [`Engine`] keeps a residue on its device and squares it there, or multiplies it by one that
+//! it holds in a [`Slot`]. [`open`] turns a user's [`Request`] into one, choosing the device, the
+//! [`EngineKind`] and the [`Length`] where the request leaves them open. Every engine here uses the
+//! irrational-base weighted transform of Crandall and Fagin (1994), but nothing outside this crate
+//! depends on that.
 
 mod choose;
 mod cpu;
@@ -14,17 +15,20 @@ mod fused;
 mod kind;
 mod layout;
 mod length;
+mod loader;
 mod precise;
 mod resident;
+mod slots;
 #[cfg(test)]
 mod tests;
 mod weighted;
 
 pub use choose::{Opened, Request, open};
-pub use engine::{Engine, Health, Snapshot, Step, Suspicion};
+pub use engine::{Engine, Health, Slot, Snapshot, Step, Suspicion};
 pub use error::Error;
 pub use kind::EngineKind;
 pub use length::Length;
+pub use loader::{Loader, Prepared};
 
 /// No engine takes a larger exponent.
 pub const MAX_EXPONENT: u64 = 1_000_000_000;

@@ -8,8 +8,10 @@ use minim_gpu::Backend;
 use minim_mersenne::{Exponent, Residue};
 
 use crate::layout::{Subtrahend, WordLayout};
+use crate::loader::Form;
 use crate::{
-    Engine, EngineKind, Error, Health, Length, Snapshot, Step, Suspicion, cpu, cufft, fused,
+    Engine, EngineKind, Error, Health, Length, Loader, Prepared, Slot, Snapshot, Step, Suspicion,
+    cpu, cufft, fused,
 };
 
 /// Round-off above this is suspect. A wrong rounding passes unseen only from 0.55 up.
@@ -18,7 +20,7 @@ const ROUNDOFF_LIMIT: f64 = 0.45;
 /// The most iterations that a [`Transform`] is asked for at once.
 pub(crate) const LONGEST_RUN: usize = 1 << 14;
 
-/// Squares a residue that is held as words.
+/// Squares and multiplies residues that are held as words.
 pub(crate) trait Transform {
     fn write_words(&mut self, words: &[i32]) -> Result<(), Error>;
 
@@ -26,6 +28,16 @@ pub(crate) trait Transform {
 
     /// Squares once for each of `subtrahends`, and subtracts it. `spoil` starts with a NaN.
     fn square(&mut self, subtrahends: &[Subtrahend], spoil: bool) -> Result<Health, Error>;
+
+    fn reserve(&mut self, count: usize) -> Result<(), Error>;
+
+    fn hold(&mut self, slot: Slot) -> Result<(), Error>;
+
+    fn recall(&mut self, slot: Slot) -> Result<(), Error>;
+
+    fn read_slot(&mut self, slot: Slot) -> Result<Vec<i32>, Error>;
+
+    fn multiply(&mut self, slot: Slot) -> Result<Health, Error>;
 }
 
 impl Health {
@@ -89,6 +101,8 @@ pub(crate) struct WeightedEngine {
     layout: WordLayout,
     transform: Box<dyn Transform>,
     spoil: bool,
+    /// Whether it has given a known product.
+    multiplies: bool,
 }
 
 impl WeightedEngine {
@@ -96,11 +110,11 @@ impl WeightedEngine {
     pub(crate) fn new(site: Site, layout: WordLayout) -> Result<Self, Error> {
         let transform: Box<dyn Transform> = match &site {
             Site::Cpu => Box::new(cpu::Cpu::new(layout)),
-            Site::Cufft(gpu) => Box::new(cufft::open(gpu.as_ref(), layout)?),
+            Site::Cufft(gpu) => Box::new(cufft::open(gpu, layout)?),
             Site::Fused(gpu) => {
                 let plan = fused::Plan::new(layout.length, gpu.limits());
                 Box::new(fused::open(
-                    gpu.as_ref(),
+                    gpu,
                     layout,
                     &plan.ok_or(Error::NoFusedLength { exponent: layout.exponent })?,
                 )?)
@@ -114,20 +128,14 @@ impl WeightedEngine {
         layout: WordLayout,
         transform: Box<dyn Transform>,
     ) -> Self {
-        Self { site, layout, transform, spoil: false }
+        Self { site, layout, transform, spoil: false, multiplies: false }
     }
 
     /// Compares a few iterations with GMP's, and returns the time that one took.
-    ///
-    /// The value starts at a million bits, so GMP needs only milliseconds at any exponent. Its
-    /// spectrum is dense all the same, and it ends up long enough to cross every column.
     pub(crate) fn check_known_answer(&mut self) -> Result<Duration, Error> {
         const ITERATIONS: u32 = 3;
-        const SEED_BYTES: usize = 1 << 17;
         let exponent = self.layout.exponent;
-        let mut seed_bytes = vec![0; SEED_BYTES.min(Residue::byte_length(exponent))];
-        fastrand::Rng::with_seed(1).fill(&mut seed_bytes);
-        let seed = Residue::from_le_bytes(exponent, &seed_bytes);
+        let seed = short_value(exponent, 1);
         let expected = (0..ITERATIONS).fold(seed.clone(), |value, _| value.squared().plus(-2));
 
         let shift = exponent.get() / 3;
@@ -140,6 +148,28 @@ impl WeightedEngine {
         }
         Ok(elapsed / ITERATIONS)
     }
+
+    /// Compares a product with GMP's.
+    fn check_known_product(&mut self) -> Result<(), Error> {
+        let exponent = self.layout.exponent;
+        let ([a, b], shift) = ([2, 3].map(|seed| short_value(exponent, seed)), exponent.get() / 3);
+        self.load(&a.shifted(shift))?;
+        self.hold(Slot(0))?;
+        self.load(&b)?;
+        self.multiply(Slot(0))?;
+        if self.snapshot()?.into_residue() != a.times(&b).shifted(shift) {
+            return Err(Error::KnownAnswer { kind: self.kind(), length: self.length() });
+        }
+        Ok(())
+    }
+}
+
+/// A value of a million bits, so that GMP needs only milliseconds at any exponent. Its spectrum is
+/// dense all the same, and its square is long enough to cross every column.
+fn short_value(exponent: Exponent, seed: u64) -> Residue {
+    let mut bytes = vec![0; Residue::byte_length(exponent).min(1 << 17)];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    Residue::from_le_bytes(exponent, &bytes)
 }
 
 impl Engine for WeightedEngine {
@@ -194,5 +224,47 @@ impl Engine for WeightedEngine {
         let mut engine = Self::new(site, WordLayout { exponent, length })?;
         engine.check_known_answer()?;
         Ok(Box::new(engine))
+    }
+
+    fn loader(&self) -> Loader {
+        Loader(Some(self.layout))
+    }
+
+    fn load_prepared(&mut self, prepared: Prepared) -> Result<(), Error> {
+        match &prepared.0 {
+            Form::Words(layout, words) if *layout == self.layout => {
+                self.transform.write_words(words)
+            }
+            _ => self.load(&prepared.into_residue()),
+        }
+    }
+
+    fn reserve(&mut self, count: usize) -> Result<(), Error> {
+        self.transform.reserve(count.max(1))?;
+        if !self.multiplies {
+            self.check_known_product()?;
+            self.multiplies = true;
+        }
+        Ok(())
+    }
+
+    fn hold(&mut self, slot: Slot) -> Result<(), Error> {
+        self.transform.hold(slot)
+    }
+
+    fn recall(&mut self, slot: Slot) -> Result<(), Error> {
+        self.transform.recall(slot)
+    }
+
+    fn multiply(&mut self, slot: Slot) -> Result<Health, Error> {
+        self.transform.multiply(slot)
+    }
+
+    /// Carries are left unfinished, so one value has many spellings in words.
+    fn equals(&mut self, slot: Slot) -> Result<bool, Error> {
+        let (mut difference, held) =
+            (self.transform.read_words()?, self.transform.read_slot(slot)?);
+        difference.iter_mut().zip(held).for_each(|(word, held)| *word = word.wrapping_sub(held));
+        Ok(self.layout.join(&difference).is_zero())
     }
 }

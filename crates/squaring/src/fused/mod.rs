@@ -3,14 +3,18 @@
 //! A [`Shape`] fixes the arithmetic for a length, and so its round-off. A [`Plan`] fits that shape
 //! to a device. This file gives the kernels their buffers and launches them.
 
+mod multiply;
 mod plan;
 mod shapes;
 mod twiddles;
 mod weights;
 
+use std::rc::Rc;
+
 use bytemuck::{Pod, Zeroable, bytes_of};
 use minim_gpu::{Backend, Buffer, Kernel};
 
+use multiply::Multiplier;
 pub(crate) use plan::Plan;
 pub(crate) use shapes::{SHAPES, Shape};
 use twiddles::{TableAddresses, Twiddles};
@@ -56,11 +60,11 @@ pub(crate) struct Fused {
 }
 
 pub(crate) fn open(
-    gpu: &dyn Backend,
+    shared: &Rc<dyn Backend>,
     layout: WordLayout,
     plan: &Plan,
 ) -> Result<Resident<Fused>, Error> {
-    let shape = &plan.shape;
+    let (gpu, shape) = (shared.as_ref(), &plan.shape);
     let [rows, columns_begin, columns, columns_end] = plan.program().kernels_on(gpu)?;
     let exchange = Exchange::new(gpu, layout)?;
     let matrix = Buffer::zeroed(gpu, plan.matrix_points())?;
@@ -92,7 +96,7 @@ pub(crate) fn open(
         _mailboxes: (letters, parcels),
         _tables: (row_twiddles, column_twiddles, weights),
     };
-    Resident::new(gpu, exchange, launches)
+    Resident::new(shared, exchange, launches)
 }
 
 impl Fused {
@@ -103,6 +107,8 @@ impl Fused {
 }
 
 impl Launches for Fused {
+    type Multiplier = Multiplier;
+
     fn begin(&self) -> Result<(), minim_gpu::Error> {
         let mut grid = self.plan.columns_grid();
         grid.overlaps = false;
@@ -119,5 +125,18 @@ impl Launches for Fused {
 
     fn end(&self) -> Result<(), minim_gpu::Error> {
         self.rows_then(self.columns_end.as_ref())
+    }
+
+    fn multiplier(&self, gpu: &dyn Backend) -> Result<Multiplier, minim_gpu::Error> {
+        Multiplier::new(gpu, &self.plan, self.rows_argument)
+    }
+
+    fn keep_factor(&self, multiplier: &Multiplier) -> Result<(), minim_gpu::Error> {
+        multiplier.keep_rows()
+    }
+
+    fn end_product(&self, multiplier: &Multiplier) -> Result<(), minim_gpu::Error> {
+        multiplier.multiply_rows()?;
+        self.columns_end.launch(self.plan.columns_grid(), bytes_of(&self.columns_argument))
     }
 }

@@ -97,6 +97,11 @@ impl Plan {
         )
     }
 
+    pub(crate) fn multiplying_program(&self) -> Program {
+        let kernels = &["rows_keep", "rows_multiply"];
+        Program::new(minim_kernels::MULTIPLY, &self.program().defines, kernels)
+    }
+
     /// The size of the matrix in memory, with its unused half pairs.
     pub(crate) fn matrix_points(&self) -> usize {
         (self.shape.row_pairs().next_multiple_of(self.interleaved_pairs) * 2 * self.shape.columns())

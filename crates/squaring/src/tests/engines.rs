@@ -9,12 +9,12 @@ use super::*;
 use crate::weighted::{LONGEST_RUN, Site, WeightedEngine};
 use crate::{EngineKind, Error, Suspicion};
 
-fn sites() -> [Site; 3] {
+pub(super) fn sites() -> [Site; 3] {
     let shim = Rc::new(Shim::new(Limits::H100));
     [Site::Cpu, Site::Cufft(shim.clone()), Site::Fused(shim)]
 }
 
-fn layout(p: u64, words: u32) -> WordLayout {
+pub(super) fn layout(p: u64, words: u32) -> WordLayout {
     WordLayout { exponent: Exponent::new(p).unwrap(), length: Length(words) }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use minim_gpu::Limits;
+use minim_gpu::{Backend, Limits};
 use minim_shim::Shim;
 
 use super::*;
@@ -12,8 +12,9 @@ use crate::weighted::{Site, WeightedEngine};
 use crate::{EngineKind, Suspicion};
 
 fn engine(shim: Shim, layout: WordLayout, plan: &Plan) -> WeightedEngine {
+    let shim: Rc<dyn Backend> = Rc::new(shim);
     let transform = Box::new(fused::open(&shim, layout, plan).unwrap());
-    WeightedEngine::with_transform(Site::Fused(Rc::new(shim)), layout, transform)
+    WeightedEngine::with_transform(Site::Fused(shim), layout, transform)
 }
 
 fn assert_plan_matches_gmp(plan: &Plan, range: std::ops::RangeInclusive<u64>, iterations: u64) {
@@ -75,6 +76,19 @@ fn halves_fit_the_largest_tiles_into_turings_shared_memory() {
         let [_, layout] = both_ends(2..=19 * u64::from(shape.length().words()), shape.length());
         let mut engine = engine(Shim::new(Limits::RTX_2080), layout, &plan);
         assert_matches_gmp(&mut engine, &Residue::pseudorandom(layout.exponent, 11), 1, 3);
+    }
+}
+
+#[test]
+fn products_match_gmp_with_odd_radices_halves_and_interleaved_rows() {
+    // The second has the rows and the layout of 8M words.
+    for (row_radix, group_width, limits) in
+        [(7, 4, Limits::H100), (16, 2, Limits::H100), (21, 8, Limits::RTX_2080)]
+    {
+        let shape = Shape { row_radix, column_radix: 2, group_width, most_bits: 0.0 };
+        let plan = Plan::for_shape(shape, &limits).unwrap();
+        let [_, layout] = both_ends(2..=19 * u64::from(shape.length().words()), shape.length());
+        assert_multiplies(&mut engine(Shim::new(limits), layout, &plan), layout.exponent);
     }
 }
 

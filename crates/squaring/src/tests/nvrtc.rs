@@ -3,7 +3,7 @@
 use minim_gpu::{Limits, Program};
 
 use crate::fused::Plan;
-use crate::{Length, cufft};
+use crate::{Length, cufft, slots};
 
 /// Returns the most bytes of local memory that a thread of any kernel needs.
 fn compile(program: &Program, limits: &Limits) -> u32 {
@@ -25,6 +25,7 @@ fn compile(program: &Program, limits: &Limits) -> u32 {
 fn the_plain_kernels_compile_without_spills() {
     for limits in [Limits::RTX_2080, Limits::H100] {
         assert_eq!(compile(&cufft::program(), &limits), 0);
+        assert_eq!(compile(&slots::program(), &limits), 0);
     }
 }
 
@@ -33,8 +34,10 @@ fn the_fused_kernels_compile_with_few_spills() {
     for limits in [Limits::RTX_2080, Limits::H100] {
         for kibiwords in [32, 1344, 4096, 7680, 18_432] {
             let plan = Plan::new(Length(kibiwords << 10), &limits).unwrap();
-            let local_bytes = compile(&plan.program(), &limits);
-            assert!(local_bytes <= 128, "{local_bytes} bytes for {plan:?}");
+            for program in [plan.program(), plan.multiplying_program()] {
+                let local_bytes = compile(&program, &limits);
+                assert!(local_bytes <= 128, "{local_bytes} bytes for {plan:?}");
+            }
         }
     }
 }

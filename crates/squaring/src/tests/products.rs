@@ -1,0 +1,62 @@
+//! Slots, and multiplying and comparing with them, on all three engines.
+
+use super::engines::{layout, sites};
+use super::*;
+use crate::weighted::WeightedEngine;
+use crate::{Slot, Suspicion};
+
+#[test]
+fn products_match_gmp_between_runs_of_squarings() {
+    for site in sites() {
+        let layout = layout(600_011, 32 << 10);
+        assert_multiplies(&mut WeightedEngine::new(site, layout).unwrap(), layout.exponent);
+    }
+    for site in &sites()[..2] {
+        for layout in [layout(7, 2), layout(523, 32)] {
+            let mut engine = WeightedEngine::new(site.clone(), layout).unwrap();
+            assert_multiplies(&mut engine, layout.exponent);
+        }
+    }
+}
+
+#[test]
+fn a_comparison_is_of_values_and_sees_one_bit() {
+    let layout = layout(523, 32);
+    let mut engine = WeightedEngine::new(sites()[0].clone(), layout).unwrap();
+    let start = Residue::pseudorandom(layout.exponent, 3);
+    engine.reserve(1).unwrap();
+    // A squaring leaves the 2 uncarried, so its words differ from those of a loaded residue.
+    for shift in 0..523 {
+        engine.load(&start.shifted(shift)).unwrap();
+        engine.square(1, Step::LucasLehmer { shift }).unwrap();
+        engine.hold(Slot(0)).unwrap();
+        let same = start.squared().plus(-2).shifted(2 * shift);
+        for (other, equal) in [(same.with_bit_flipped(shift), false), (same, true)] {
+            engine.load_prepared(engine.loader().prepare(other)).unwrap();
+            assert_eq!(engine.equals(Slot(0)).unwrap(), equal);
+        }
+    }
+}
+
+#[test]
+fn a_product_that_rounds_badly_is_suspect() {
+    for site in sites() {
+        let layout = layout(660_001, 32 << 10);
+        let digits: Vec<i32> = layout.word_bits().map(|bits| (1 << (bits - 1)) - 1).collect();
+        let mut engine = WeightedEngine::new(site, layout).unwrap();
+        engine.reserve(1).unwrap();
+        engine.load(&layout.join(&digits)).unwrap();
+        engine.hold(Slot(0)).unwrap();
+        let health = engine.multiply(Slot(0)).unwrap();
+        assert!(matches!(health.suspicion, Some(Suspicion::Roundoff(_))), "{}", engine.kind());
+    }
+}
+
+#[test]
+fn a_residue_prepared_for_one_length_loads_at_another() {
+    let engine = WeightedEngine::new(sites()[0].clone(), layout(523, 32)).unwrap();
+    let (mut safer, residue) =
+        (engine.safer().unwrap(), Residue::pseudorandom(Exponent::new(523).unwrap(), 3));
+    safer.load_prepared(engine.loader().prepare(residue.clone())).unwrap();
+    assert_eq!(safer.snapshot().unwrap().into_residue(), residue);
+}
