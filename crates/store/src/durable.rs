@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use crate::Error;
 
 /// Ends the name of a file that is still being written. A kill can leave one behind.
-pub(crate) const PARTIAL_SUFFIX: &str = ".partial";
+const PARTIAL_SUFFIX: &str = ".partial";
 
 /// Makes `parts`, joined, the content of `path`. On any failure the old content stays.
 pub fn replace(path: &Path, parts: &[&[u8]]) -> Result<(), Error> {
@@ -96,6 +96,31 @@ pub fn remove_folder(path: &Path) -> Result<(), Error> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         outcome => outcome.map_err(Error::io("remove", path)),
     }
+}
+
+/// Removes from `folder` what a killed [`replace`] left half written. Nobody may be writing there.
+pub fn remove_partial_files(folder: &Path) -> Result<(), Error> {
+    let mut partial = file_names(folder)?.into_iter().filter(|name| name.ends_with(PARTIAL_SUFFIX));
+    partial.try_for_each(|name| remove(&folder.join(name)))
+}
+
+/// The names in `folder`. A missing one has none.
+pub fn file_names(folder: &Path) -> Result<Vec<String>, Error> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries,
+    };
+    entries
+        .and_then(|entries| {
+            entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
+        })
+        .map_err(Error::io("list", folder))
+}
+
+/// The room left on the disk that holds `folder`, if the system tells. Quotas are not counted.
+pub fn free_bytes(folder: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 /// A new file with a name of its own in the folder of `path`, with the usual permissions.

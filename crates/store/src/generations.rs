@@ -1,11 +1,8 @@
 //! A job's checkpoints: one folder, with a file for each saved point of its progress.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use crate::durable::PARTIAL_SUFFIX;
-use crate::{Error, Format, create_folder, remove, rename};
+use crate::{Error, Format, create_folder, file_names, remove, remove_partial_files, rename};
 
 /// How many verified generations are kept, and how many newer ones that await verification.
 const KEPT: usize = 2;
@@ -57,8 +54,10 @@ impl Generations {
 
     /// Every generation, the furthest along first.
     pub fn list(&self) -> Result<Vec<Generation>, Error> {
-        let mut generations: Vec<Generation> =
-            self.file_names()?.iter().filter_map(|name| Generation::from_file_name(name)).collect();
+        let mut generations: Vec<Generation> = file_names(&self.folder)?
+            .iter()
+            .filter_map(|name| Generation::from_file_name(name))
+            .collect();
         generations.sort_unstable_by(|a, b| b.cmp(a));
         Ok(generations)
     }
@@ -68,11 +67,41 @@ impl Generations {
         self.format.read(&self.path(generation))
     }
 
+    /// What `decode` makes of each sound generation, the furthest along first.
+    ///
+    /// One that is damaged, or that `decode` gives a reason against, is quarantined. One that cannot
+    /// be read is an error only if no other will do. `pass_over` is told of both kinds.
+    pub fn load<T>(
+        &self,
+        decode: impl Fn(Generation, &[u8]) -> Result<T, String>,
+        mut pass_over: impl FnMut(&Error),
+    ) -> Result<Vec<(Generation, T)>, Error> {
+        let (mut sound, mut unreadable) = (Vec::new(), Vec::new());
+        for generation in self.list()? {
+            let damaged = |reason| Error::damaged(&self.path(generation), reason);
+            match self.read(generation).and_then(|body| decode(generation, &body).map_err(damaged))
+            {
+                Ok(value) => sound.push((generation, value)),
+                Err(damage @ Error::Damaged { .. }) => {
+                    pass_over(&damage);
+                    self.quarantine(generation)?;
+                }
+                Err(error @ Error::Io { .. }) => unreadable.push(error),
+                Err(error) => return Err(error),
+            }
+        }
+        if let Some(error) = unreadable.pop_if(|_| sound.is_empty()) {
+            return Err(error);
+        }
+        unreadable.iter().for_each(pass_over);
+        Ok(sound)
+    }
+
     /// Writes `generation`, and only then removes those that it makes needless. What stays is the
     /// two newest verified generations, and the two newest beyond them.
     pub fn save(&self, generation: Generation, body: &[&[u8]]) -> Result<(), Error> {
         create_folder(&self.folder)?;
-        self.remove_partial_files()?;
+        remove_partial_files(&self.folder)?;
         self.format.write(&self.path(generation), body)?;
         let (mut verified, mut unverified) = (0, 0);
         for old in self.list()? {
@@ -107,29 +136,12 @@ impl Generations {
         let unused = names.find(|name| !name.exists());
         unused.map(|name| rename(&self.folder, &name).map(|()| name)).transpose()
     }
-
-    fn remove_partial_files(&self) -> Result<(), Error> {
-        let mut partial =
-            self.file_names()?.into_iter().filter(|name| name.ends_with(PARTIAL_SUFFIX));
-        partial.try_for_each(|name| remove(&self.folder.join(name)))
-    }
-
-    fn file_names(&self) -> Result<Vec<String>, Error> {
-        let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries,
-        };
-        entries
-            .and_then(|entries| {
-                entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect()
-            })
-            .map_err(Error::io("list", &self.folder))
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::fs;
 
     fn saved(history: &[(u64, bool)]) -> (tempfile::TempDir, Generations) {
         let folder = tempfile::tempdir().unwrap();

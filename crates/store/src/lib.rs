@@ -13,8 +13,8 @@ mod lck;
 mod lock;
 
 pub use durable::{
-    append_line, append_line_once, check_folder_of, create_folder, remove, remove_folder, rename,
-    replace,
+    append_line, append_line_once, check_folder_of, create_folder, file_names, free_bytes, remove,
+    remove_folder, remove_partial_files, rename, replace,
 };
 pub use error::Error;
 pub use format::Format;

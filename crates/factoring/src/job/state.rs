@@ -107,23 +107,11 @@ impl Checkpoints {
     /// The furthest sound generation, or no findings. Damaged ones are set aside, with a warning.
     /// One that cannot be read is an error only if no other will do.
     pub fn load(&self, search: &Search, report: Report) -> Result<Findings, Error> {
-        let mut unreadable = None;
-        for generation in self.0.list()? {
-            match self.read(search, generation) {
-                Err(damage @ Error::Damaged { .. }) => {
-                    report(Event::Warning(format!("{damage}; nothing in it is used")));
-                    self.0.quarantine(generation)?;
-                }
-                Err(error @ Error::Io { .. }) => unreadable = Some(error),
-                outcome => {
-                    if let Some(error) = unreadable {
-                        report(Event::Warning(format!("{error}; passing over it")));
-                    }
-                    return outcome;
-                }
-            }
-        }
-        unreadable.map_or(Ok(Findings::default()), Err)
+        let sound = self.0.load(
+            |_, body| Self::decode(search, body),
+            |error| report(Event::Warning(format!("{error}; nothing in it is used"))),
+        )?;
+        Ok(sound.into_iter().next().map(|(_, findings)| findings).unwrap_or_default())
     }
 
     /// Writes `findings` durably, unless there are none.
@@ -143,16 +131,13 @@ impl Checkpoints {
         self.0.save(Generation::new(body.classes.len() as u64, true), &[&bytes])
     }
 
-    fn read(&self, search: &Search, generation: Generation) -> Result<Findings, Error> {
-        let path = self.0.path(generation);
-        let body: Body = serde_json::from_slice(&self.0.read(generation)?)
-            .map_err(|error| Error::damaged(&path, error))?;
+    fn decode(search: &Search, body: &[u8]) -> Result<Findings, String> {
+        let body: Body = serde_json::from_slice(body).map_err(|error| error.to_string())?;
         if (body.exponent, body.bitlo..body.bithi) != (search.exponent().get(), search.bits()) {
-            return Err(Error::damaged(&path, "it belongs to another search"));
+            return Err("it belongs to another search".into());
         }
         let is_finished = |class| body.classes.contains(&class);
         let divisors = body.factors.iter().map(|factor| factor.get());
         Findings::verified(search, is_finished, divisors, Duration::from_millis(body.milliseconds))
-            .map_err(|cause| Error::damaged(&path, cause))
     }
 }
