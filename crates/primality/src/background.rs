@@ -1,8 +1,12 @@
 //! Work on another thread, which nobody has to wait for.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
+
+/// Each value that is made ahead takes the memory of a few residues.
+const MOST_AHEAD: usize = 8;
 
 /// A value on its way. Dropping it lets the thread run out unheard, so a stop is never held up.
 pub(crate) struct Background<T>(Receiver<T>);
@@ -24,4 +28,22 @@ impl<T: Send + 'static> Background<T> {
         *slot = None;
         Some(value)
     }
+}
+
+/// What `work` makes of each of `inputs`, in order. The next few are always being made.
+pub(crate) fn ahead<T: Send + 'static>(
+    inputs: Vec<u64>,
+    work: impl Fn(u64) -> T + Clone + Send + 'static,
+) -> impl Iterator<Item = T> {
+    let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_AHEAD));
+    let mut starts = inputs.into_iter().map(move |input| {
+        let work = work.clone();
+        Background::start(move || work(input))
+    });
+    let mut under_way: VecDeque<_> = starts.by_ref().take(threads).collect();
+    std::iter::from_fn(move || {
+        let value = Background::take(&mut under_way.pop_front(), Duration::MAX);
+        under_way.extend(starts.next());
+        value
+    })
 }

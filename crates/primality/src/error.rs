@@ -1,5 +1,7 @@
 //! What ends a test before its time.
 
+use std::path::PathBuf;
+
 use minim_mersenne::Exponent;
 
 /// A bad request, a failure that redoing did not cure, or a failed device or disk.
@@ -15,6 +17,14 @@ pub enum Error {
     FaultOutOfReach { iteration: u64, goal: u64 },
     #[error("the shift {shift} is too large: it must be below the exponent, {exponent}")]
     ShiftTooLarge { shift: u64, exponent: Exponent },
+    #[error("a proof cannot have the power {power}: the highest is {most}")]
+    ProofPower { power: u32, most: u32 },
+    #[error("cannot read {} as a proof: {reason}", path.display())]
+    NotAProof { path: PathBuf, reason: String },
+    #[error("{} is not a valid proof: {reason}", path.display())]
+    DamagedProof { path: PathBuf, reason: String },
+    #[error("{reason}")]
+    Unsound { reason: &'static str },
     #[error(
         "giving up after {failures} failed checks up to iteration {iteration}, the last because \
          {cause}. {}",
@@ -38,7 +48,12 @@ impl Error {
             Self::Engine(error) => error.is_bad_request(),
             _ => matches!(
                 self,
-                Self::NotAFault { .. } | Self::FaultOutOfReach { .. } | Self::ShiftTooLarge { .. }
+                Self::NotAFault { .. }
+                    | Self::FaultOutOfReach { .. }
+                    | Self::ShiftTooLarge { .. }
+                    | Self::ProofPower { .. }
+                    | Self::NotAProof { .. }
+                    | Self::Unsound { .. }
             ),
         }
     }
@@ -47,7 +62,7 @@ impl Error {
     pub fn is_failed_check(&self) -> bool {
         match self {
             Self::Engine(error) => error.is_failed_check(),
-            _ => matches!(self, Self::Uncured { .. }),
+            _ => matches!(self, Self::Uncured { .. } | Self::DamagedProof { .. }),
         }
     }
 }

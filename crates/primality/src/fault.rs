@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use minim_job::Event;
 use minim_mersenne::Residue;
 
 use crate::Error;
@@ -29,15 +30,23 @@ impl Fault {
         }
     }
 
+    pub(crate) fn announcement(self) -> Event {
+        Event::Notice(format!("injecting the fault at iteration {}", self.iteration))
+    }
+
     /// What the fault makes of `residue`, or `None` if the engine must spoil it instead.
     ///
-    /// Half of all flips pass every Jacobi check. A rehearsal is of no use unless it can tell a
-    /// working check from a broken one, so it flips a bit of the other half.
-    pub(crate) fn apply(self, residue: &Residue) -> Option<Residue> {
+    /// A rehearsal is of no use unless it can tell a working check from a broken one, so it flips
+    /// a bit whose flip `is_visible` to the check.
+    pub(crate) fn apply(
+        self,
+        residue: &Residue,
+        is_visible: impl Fn(&Residue) -> bool,
+    ) -> Option<Residue> {
         match self.kind {
             Kind::Flip => {
                 let mut flips = (0..20).map(|bit| residue.with_bit_flipped(bit));
-                let visible = flips.find(|flipped| flipped.squared().plus(-4).jacobi() == 1);
+                let visible = flips.find(is_visible);
                 Some(visible.unwrap_or_else(|| residue.with_bit_flipped(0)))
             }
             Kind::Zero => Some(Residue::new(residue.exponent(), 0)),

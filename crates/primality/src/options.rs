@@ -11,13 +11,14 @@ use crate::{Error, Fault};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The shift to start with, in place of a random one. A resumed test keeps its own.
+    /// The shift for a Lucas-Lehmer test to start with, in place of a random one. A resumed test
+    /// keeps its own.
     pub shift: Option<u64>,
     /// An iteration at which to stop.
     pub iterations: Option<u64>,
     /// A fault to inject.
     pub fault: Option<Fault>,
-    /// The least time between Jacobi checks.
+    /// The least time between Jacobi checks, and about the most between Gerbicz checks.
     pub check_interval: Duration,
 }
 
@@ -33,19 +34,29 @@ impl Default for Options {
 }
 
 impl Options {
-    /// The iteration at which a run of `exponent` ends.
+    /// The iteration at which a run of the Lucas-Lehmer test of `exponent` ends.
     pub fn goal(&self, exponent: Exponent) -> u64 {
-        last_iteration(exponent).min(self.iterations.unwrap_or(u64::MAX))
+        self.goal_up_to(last_iteration(exponent))
     }
 
-    /// Refuses options that make no sense for `exponent`.
+    /// The iteration at which a run ends, of any job whose last iteration is `last`.
+    pub fn goal_up_to(&self, last: u64) -> u64 {
+        last.min(self.iterations.unwrap_or(u64::MAX))
+    }
+
+    /// Refuses options that make no sense for the Lucas-Lehmer test of `exponent`.
     pub fn validate(&self, exponent: Exponent) -> Result<(), Error> {
-        let goal = self.goal(exponent);
-        match (self.shift, self.fault) {
-            (Some(shift), _) if shift >= exponent.get() => {
-                Err(Error::ShiftTooLarge { shift, exponent })
-            }
-            (_, Some(Fault { iteration, .. })) if iteration > goal || goal == 0 => {
+        match self.shift {
+            Some(shift) if shift >= exponent.get() => Err(Error::ShiftTooLarge { shift, exponent }),
+            _ => self.validate_up_to(last_iteration(exponent)),
+        }
+    }
+
+    /// Refuses options that make no sense for any job whose last iteration is `last`.
+    pub fn validate_up_to(&self, last: u64) -> Result<(), Error> {
+        let goal = self.goal_up_to(last);
+        match self.fault {
+            Some(Fault { iteration, .. }) if iteration > goal || goal == 0 => {
                 Err(Error::FaultOutOfReach { iteration, goal })
             }
             _ => Ok(()),

@@ -14,6 +14,10 @@ pub enum Status {
     Composite,
     /// The test stopped before its end.
     Partial,
+    /// A PRP test finished, and the number is almost certainly prime.
+    ProbablePrime,
+    /// A certification finished, which says nothing of the number.
+    Complete,
 }
 
 /// The errors that a test has caught and undone, over all its runs.
@@ -29,12 +33,19 @@ pub struct ErrorCounts {
     pub zeroed: u32,
     /// NaNs, and all else that an engine reported.
     pub invalid: u32,
+    /// Failed Gerbicz checks. JSON leaves out a count of 0.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub gerbicz: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 impl ErrorCounts {
     /// All of them.
     pub fn total(self) -> u32 {
-        self.roundoff + self.jacobi + self.zeroed + self.invalid
+        self.roundoff + self.jacobi + self.zeroed + self.invalid + self.gerbicz
     }
 }
 

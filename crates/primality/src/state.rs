@@ -1,9 +1,10 @@
-//! One point of a test: what can be checked about it, and how a checkpoint holds it.
+//! One point of a Lucas-Lehmer test: what can be checked about it, and how a checkpoint holds it.
 
 use minim_mersenne::{Exponent, Residue};
 use serde::{Deserialize, Serialize};
 
-use crate::ErrorCounts;
+use crate::history::Saved;
+use crate::{ErrorCounts, body};
 
 /// sᵢ, as a plain integer that any engine can take up.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +16,6 @@ pub(crate) struct State {
     pub(crate) residue: Residue,
 }
 
-/// The first line of a checkpoint's body, as JSON. The residue's little-endian bytes follow.
 #[derive(Serialize, Deserialize)]
 struct Header {
     exponent: Exponent,
@@ -52,39 +52,32 @@ impl State {
         self.residue.plus(-2).jacobi() != 1 && self.residue.plus(2).jacobi() != -1
     }
 
-    /// The two parts of a checkpoint's body.
-    pub(crate) fn encode(&self, errors: ErrorCounts) -> [Vec<u8>; 2] {
-        let header = Header {
-            exponent: self.residue.exponent(),
-            iteration: self.iteration,
-            shift: self.shift,
-            errors,
-        };
-        let mut line = serde_json::to_vec(&header).expect("a header is plain numbers");
-        line.push(b'\n');
-        [line, self.residue.to_le_bytes()]
+    /// Whether a test can be saved here.
+    pub(crate) fn is_reachable(&self) -> bool {
+        let exponent = self.residue.exponent();
+        let in_range =
+            self.iteration < last_iteration(exponent).max(1) && self.shift < exponent.get();
+        in_range && !self.has_collapsed()
+    }
+}
+
+impl Saved for State {
+    fn iteration(&self) -> u64 {
+        self.iteration
     }
 
-    /// Reads a body that should hold `iteration` of the test of `exponent`.
-    pub(crate) fn decode(
-        body: &[u8],
-        exponent: Exponent,
-        iteration: u64,
-    ) -> Result<(Self, ErrorCounts), String> {
-        let line_length =
-            body.iter().position(|&byte| byte == b'\n').map_or(body.len(), |end| end + 1);
-        let (line, bytes) = body.split_at(line_length);
-        let header: Header = serde_json::from_slice(line).map_err(|error| error.to_string())?;
-        if (header.exponent, header.iteration) != (exponent, iteration) {
-            return Err(format!("it holds iteration {} of M{}", header.iteration, header.exponent));
-        }
-        let state = Self {
-            iteration,
-            shift: header.shift,
-            residue: Residue::from_le_bytes(exponent, bytes),
-        };
-        let in_range = iteration < last_iteration(exponent).max(1) && state.shift < exponent.get();
-        if !in_range || bytes.len() != Residue::byte_length(exponent) || state.has_collapsed() {
+    fn encode(&self, errors: ErrorCounts) -> Vec<u8> {
+        let Self { iteration, shift, .. } = *self;
+        let header = Header { exponent: self.residue.exponent(), iteration, shift, errors };
+        body::encode(&header, &[&self.residue])
+    }
+
+    fn decode_later(&self, body: &[u8], iteration: u64) -> Result<(Self, ErrorCounts), String> {
+        let (header, bytes): (Header, _) = body::header(body)?;
+        let expected = (self.residue.exponent(), iteration);
+        let [residue] = body::residues(bytes, (header.exponent, header.iteration), expected)?;
+        let state = Self { iteration, shift: header.shift, residue };
+        if !state.is_reachable() {
             return Err("it holds no state that a test can reach".into());
         }
         Ok((state, header.errors))
@@ -149,12 +142,12 @@ mod tests {
     fn a_body_is_read_only_as_what_it_is() {
         let (state, exponent) = (states(127).nth(50).unwrap(), Exponent::new(127).unwrap());
         let errors = ErrorCounts { jacobi: 2, ..ErrorCounts::default() };
-        let body = state.encode(errors).concat();
-        assert_eq!(State::decode(&body, exponent, 50), Ok((state.clone(), errors)));
-        assert!(State::decode(&body, exponent, 51).is_err());
-        assert!(State::decode(&body, Exponent::new(131).unwrap(), 50).is_err());
-        assert!(State::decode(&body[..body.len() - 1], exponent, 50).is_err());
+        let (body, seed) = (state.encode(errors), State::seed(exponent, 0));
+        assert_eq!(seed.decode_later(&body, 50), Ok((state.clone(), errors)));
+        assert!(seed.decode_later(&body, 51).is_err());
+        assert!(State::seed(Exponent::new(131).unwrap(), 0).decode_later(&body, 50).is_err());
+        assert!(seed.decode_later(&body[..body.len() - 1], 50).is_err());
         let zeroed = State { residue: Residue::new(exponent, 0), ..state };
-        assert!(State::decode(&zeroed.encode(errors).concat(), exponent, 50).is_err());
+        assert!(seed.decode_later(&zeroed.encode(errors), 50).is_err());
     }
 }

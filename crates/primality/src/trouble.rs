@@ -18,6 +18,8 @@ pub(crate) enum Failure {
     Jacobi(Res64),
     /// The test ended on 0, and did not when its ending was recomputed.
     FalsePrime,
+    Zeroed,
+    Gerbicz(Res64),
 }
 
 impl Failure {
@@ -25,9 +27,15 @@ impl Failure {
         *match self {
             Self::Suspect(Suspicion::Roundoff(_)) => &mut counts.roundoff,
             Self::Suspect(_) => &mut counts.invalid,
-            Self::Collapsed | Self::FalsePrime => &mut counts.zeroed,
+            Self::Collapsed | Self::FalsePrime | Self::Zeroed => &mut counts.zeroed,
             Self::Jacobi(_) => &mut counts.jacobi,
+            Self::Gerbicz(_) => &mut counts.gerbicz,
         } += 1;
+    }
+
+    /// Whether it takes a slow check to see this failure, which may be long after its cause.
+    fn is_slow(self) -> bool {
+        matches!(self, Self::Jacobi(_) | Self::Gerbicz(_))
     }
 }
 
@@ -38,6 +46,8 @@ impl fmt::Display for Failure {
             Self::Collapsed => formatter.write_str("the residue had collapsed to 0, 2 or -2"),
             Self::Jacobi(_) => formatter.write_str("the Jacobi check failed"),
             Self::FalsePrime => formatter.write_str("a final residue of 0 was not reproduced"),
+            Self::Zeroed => formatter.write_str("the residue or its product had become 0"),
+            Self::Gerbicz(_) => formatter.write_str("the Gerbicz check failed"),
         }
     }
 }
@@ -49,7 +59,7 @@ pub(crate) enum Retreat {
     LastGood,
     /// There, and on to a safer engine.
     LastGoodOnSaferEngine,
-    /// To the newest state that passed the Jacobi check.
+    /// To the newest state that passed the slow check.
     NewestVerified,
     /// To the one before it.
     OlderVerified,
@@ -81,8 +91,8 @@ impl Trouble {
             (_, Some(previous)) if is_roundoff(failure) && is_roundoff(previous) => {
                 Retreat::LastGoodOnSaferEngine
             }
-            (Failure::Jacobi(_), None) => Retreat::NewestVerified,
-            (Failure::Jacobi(_), _) => Retreat::OlderVerified,
+            (_, None) if failure.is_slow() => Retreat::NewestVerified,
+            _ if failure.is_slow() => Retreat::OlderVerified,
             (_, None) => Retreat::LastGood,
             _ if failures == 2 => Retreat::NewestVerified,
             _ => Retreat::OlderVerified,
@@ -94,14 +104,14 @@ impl Trouble {
         self.failures.iter().map(|&(iteration, _)| iteration).max()
     }
 
-    /// Whether only the Jacobi check can show that a redo has succeeded.
-    pub(crate) fn awaits_jacobi(&self) -> bool {
-        self.failures.iter().any(|(_, failure)| matches!(failure, Failure::Jacobi(_)))
+    /// Whether only the slow check can show that a redo has succeeded.
+    pub(crate) fn awaits_slow_check(&self) -> bool {
+        self.failures.iter().any(|(_, failure)| failure.is_slow())
     }
 
-    /// Notes that the state at `iteration` passed the instant checks, and Jacobi's if `verified`.
+    /// Notes that the state at `iteration` passed the instant checks, and the slow one if `verified`.
     pub(crate) fn note_passed(&mut self, iteration: u64, verified: bool) {
-        if Some(iteration) >= self.iteration() && (verified || !self.awaits_jacobi()) {
+        if Some(iteration) >= self.iteration() && (verified || !self.awaits_slow_check()) {
             self.failures.clear();
         }
     }

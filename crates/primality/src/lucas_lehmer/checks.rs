@@ -5,11 +5,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use minim_job::{Event, Report};
+use minim_job::Report;
 
 use super::LucasLehmer;
 use crate::Error;
 use crate::background::Background;
+use crate::history::warn_of;
 use crate::state::{State, last_iteration};
 use crate::trouble::{Failure, Retreat};
 
@@ -49,7 +50,7 @@ impl LucasLehmer {
         }
         self.trouble.note_passed(state.iteration, false);
         // A redo is checked where it failed and not before, so that its failures can be compared.
-        let is_due = if self.trouble.awaits_jacobi() {
+        let is_due = if self.trouble.awaits_slow_check() {
             Some(state.iteration) >= self.trouble.iteration()
         } else {
             self.last_check.elapsed() >= self.options.check_interval
@@ -100,36 +101,12 @@ impl LucasLehmer {
         failure: Failure,
         report: Report,
     ) -> Result<(), Error> {
-        failure.count_in(&mut self.history.errors);
-        let retreat = self.trouble.note(iteration, failure)?;
-        warn_of(self.history.retreat(retreat, iteration), report);
-        let good = self.history.good.clone();
-        let mut plan = format!("going back to iteration {}", good.iteration);
-        match retreat {
-            Retreat::LastGood => {}
-            Retreat::LastGoodOnSaferEngine => {
-                // The device may have no room for the longer engine, which would end the run.
-                warn_of(self.history.save_good(), report);
-                self.engine = self.engine.safer()?;
-                plan += &format!(
-                    ", on the {} engine at FFT length {}",
-                    self.engine.kind(),
-                    self.engine.length()
-                );
-            }
-            Retreat::NewestVerified | Retreat::OlderVerified => self.check = None,
+        let retreat =
+            self.history.fail(&mut self.trouble, &mut self.engine, iteration, failure, report)?;
+        if matches!(retreat, Retreat::NewestVerified | Retreat::OlderVerified) {
+            self.check = None;
         }
-        report(Event::Warning(format!("by iteration {iteration}, {failure}; {plan}")));
         (self.ending, self.unconfirmed_prime) = (None, None);
-        self.load(&good)
-    }
-}
-
-/// A disk that refuses must not stop the work, which may yet find room.
-fn warn_of(saved: Result<(), minim_store::Error>, report: Report) {
-    if let Err(error) = saved {
-        report(Event::Warning(format!(
-            "{error}; earlier checkpoints are whole, and the test goes on"
-        )));
+        self.load(&self.history.good.clone())
     }
 }

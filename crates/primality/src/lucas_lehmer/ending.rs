@@ -18,7 +18,7 @@ impl LucasLehmer {
         slice: Duration,
         report: Report,
     ) -> Result<Option<Outcome>, Error> {
-        self.last_slice_end = None;
+        self.gauge.pause();
         let Some(ending) = self.ending.clone() else { return self.take_ending(report) };
         let is_last = ending.iteration == last_iteration(self.exponent);
         // Any zeroed residue would pass for a prime's, so what is checked is a state before it.
@@ -78,19 +78,9 @@ impl LucasLehmer {
     }
 
     fn outcome(&self, state: &State, status: Status) -> Outcome {
-        Outcome {
-            exponent: self.exponent,
-            status,
-            iteration: state.iteration,
-            res64: if status == Status::Prime { Res64(0) } else { state.residue.res64() },
-            resumed_from: self.resumed_from,
-            errors: self.history.errors.total(),
-            error_counts: self.history.errors,
-            us_per_iteration: self.meter.mean_step_time().as_nanos() as f64 / 1000.0,
-            engine: self.engine.kind().to_string(),
-            fft_length: self.engine.length().words(),
-            shift: state.shift,
-            roundoff: self.roundoff,
-        }
+        let (reached, errors) = ((state.iteration, &state.residue), self.history.errors);
+        let outcome = self.gauge.outcome(self.engine.as_ref(), self.resumed_from, reached, errors);
+        let res64 = if status == Status::Prime { Res64(0) } else { outcome.res64 };
+        Outcome { status, res64, shift: state.shift, ..outcome }
     }
 }

@@ -6,11 +6,12 @@ mod ending;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use minim_job::{Event, Job, Meter, Progress, Report};
-use minim_mersenne::Exponent;
+use minim_job::{Event, Job, Report};
+use minim_mersenne::{Exponent, Residue};
 use minim_squaring::{Engine, Step};
 
 use crate::background::Background;
+use crate::gauge::Gauge;
 use crate::history::History;
 use crate::state::{State, last_iteration};
 use crate::trouble::{Failure, Trouble};
@@ -27,7 +28,7 @@ pub struct LucasLehmer {
     /// Where the engine stands, and its residue's shift.
     iteration: u64,
     shift: u64,
-    history: History,
+    history: History<State>,
     trouble: Trouble,
     /// A state being captured, with the outcome of saving it.
     capture: Option<Background<(State, Result<(), minim_store::Error>)>>,
@@ -40,10 +41,7 @@ pub struct LucasLehmer {
     unconfirmed_prime: Option<Arc<State>>,
     fault: Option<Fault>,
     resumed_from: u64,
-    meter: Meter,
-    /// Unset while the test waits for its final check, which is no part of an iteration's time.
-    last_slice_end: Option<Instant>,
-    roundoff: f64,
+    gauge: Gauge,
 }
 
 impl LucasLehmer {
@@ -77,9 +75,7 @@ impl LucasLehmer {
             ending: None,
             unconfirmed_prime: None,
             resumed_from: start.iteration,
-            meter: Meter::default(),
-            last_slice_end: None,
-            roundoff: 0.0,
+            gauge: Gauge::default(),
         };
         test.load(&start)?;
         if start.iteration > 0 {
@@ -120,15 +116,13 @@ impl LucasLehmer {
             [self.trouble.iteration(), last_iteration(self.exponent).checked_sub(ENDING)];
         let pauses = captures.into_iter().chain([self.fault.map(Fault::pause_at)]).flatten();
         let next_pause = pauses.filter(|&pause| pause > self.iteration).fold(self.goal(), u64::min);
-        let count = self.meter.steps_in(slice).min(next_pause - self.iteration);
+        let count = self.gauge.steps_in(slice).min(next_pause - self.iteration);
 
-        let start = Instant::now();
-        self.meter.record_overhead(start - self.last_slice_end.unwrap_or(start));
-        let health = self.engine.square(count, Step::LucasLehmer { shift: self.shift })?;
-        self.meter.record(count, *self.last_slice_end.insert(Instant::now()) - start);
+        let step = Step::LucasLehmer { shift: self.shift };
+        let suspicion = self.gauge.square(self.engine.as_mut(), count, step)?;
         (self.iteration, self.shift) =
             (self.iteration + count, self.exponent.shift_after(self.shift, count));
-        if let Some(suspicion) = health.suspicion {
+        if let Some(suspicion) = suspicion {
             // A state captured before this slice may be the best one to go back to.
             if self.finish_capture(Duration::MAX, report)? {
                 self.fail(self.iteration, Failure::Suspect(suspicion), report)?;
@@ -136,11 +130,7 @@ impl LucasLehmer {
             return Ok(());
         }
 
-        self.roundoff = self.roundoff.max(health.roundoff);
-        let mut progress =
-            Progress::new(self.iteration, self.goal(), self.meter.recent_step_time());
-        progress.roundoff = Some(self.roundoff);
-        report(Event::Progress(progress));
+        report(self.gauge.progress(self.iteration, self.goal()));
         if captures.contains(&Some(self.iteration)) {
             self.begin_capture(false, report)?;
         }
@@ -151,13 +141,15 @@ impl LucasLehmer {
         let Some(fault) = self.fault.take_if(|fault| fault.pause_at() == self.iteration) else {
             return Ok(());
         };
-        report(Event::Notice(format!("injecting the fault at iteration {}", fault.iteration)));
+        report(fault.announcement());
         let state = self.snapshot()?();
-        match fault.apply(&state.residue) {
+        // Half of all flips pass every Jacobi check.
+        let is_visible = |flipped: &Residue| flipped.squared().plus(-4).jacobi() == 1;
+        match fault.apply(&state.residue, is_visible) {
             Some(residue) => self.load(&State { residue, ..state })?,
             None => self.engine.spoil(),
         }
-        self.last_slice_end = None;
+        self.gauge.pause();
         Ok(())
     }
 }

@@ -1,0 +1,81 @@
+//! Certifying another's proof. PrimeNet reduces the proof to a start value, and asks for a hash of
+//! that value squared so many times.
+
+use std::time::Duration;
+
+use minim_job::{Job, Report};
+use minim_mersenne::Residue;
+use minim_squaring::Engine;
+use serde::{Deserialize, Serialize};
+use sha3::{Digest, Sha3_256};
+
+use crate::chain::{Chain, End};
+use crate::{Checkpoints, Error, Options, Outcome, Status};
+
+/// The end of a run of a certification. Serialised, it is the outcome that `--json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CertOutcome {
+    /// What every test has.
+    #[serde(flatten)]
+    pub test: Outcome,
+    /// How many squarings were asked for.
+    pub squarings: u64,
+    /// Once they are done, the SHA3-256 of their result, in hex and with its bytes reversed.
+    pub sha3_hash: Option<String>,
+}
+
+/// A certification in progress, under the same check as a PRP test.
+pub struct Cert {
+    chain: Chain,
+    squarings: u64,
+}
+
+impl Cert {
+    /// Starts `squarings` squarings of `start`, or resumes them from `checkpoints`.
+    pub fn new(
+        start: Residue,
+        squarings: u64,
+        engine: Box<dyn Engine>,
+        options: Options,
+        checkpoints: Option<Checkpoints>,
+        report: Report,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            chain: Chain::new(start, squarings, engine, options, checkpoints, report)?,
+            squarings,
+        })
+    }
+
+    /// Where the engine stands.
+    pub fn iteration(&self) -> u64 {
+        self.chain.iteration.min(self.squarings)
+    }
+
+    fn conclude(&self, End { outcome: mut test, last }: End) -> CertOutcome {
+        let sha3_hash = last.map(|last| {
+            test.status = Status::Complete;
+            let mut digest = Sha3_256::digest(last.to_le_bytes());
+            digest.reverse();
+            hex::encode(digest)
+        });
+        CertOutcome { test, squarings: self.squarings, sha3_hash }
+    }
+}
+
+impl Job for Cert {
+    type Outcome = CertOutcome;
+    type Error = Error;
+
+    fn advance(&mut self, slice: Duration, report: Report) -> Result<Option<CertOutcome>, Error> {
+        Ok(self.chain.advance(slice, report)?.map(|end| self.conclude(end)))
+    }
+
+    fn save(&mut self, report: Report) -> Result<(), Error> {
+        self.chain.save(report)
+    }
+
+    fn stop(&mut self, report: Report) -> Result<CertOutcome, Error> {
+        self.chain.stop(report).map(|end| self.conclude(end))
+    }
+}

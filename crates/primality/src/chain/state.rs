@@ -1,0 +1,79 @@
+//! One point of a chain of squarings, and how a checkpoint holds it.
+
+use minim_mersenne::{Exponent, Res64, Residue};
+use serde::{Deserialize, Serialize};
+
+use crate::history::Saved;
+use crate::{ErrorCounts, body};
+
+/// The longest block that a chain chooses. A product costs a few squarings, once in a block.
+const BLOCK: u64 = 1000;
+
+/// xᵢ, with all that the next check needs. So a state can be saved anywhere, and whatever happens
+/// to it on the way to the disk and back is checked too.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct State {
+    pub(crate) iteration: u64,
+    /// The iterations in a block.
+    pub(crate) block: u64,
+    /// Which x₀ the chain began with.
+    pub(crate) seed: Res64,
+    pub(crate) residue: Residue,
+    /// The product of the residues that began blocks, before this iteration.
+    pub(crate) product: Residue,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    exponent: Exponent,
+    iteration: u64,
+    block: u64,
+    seed: Res64,
+    errors: ErrorCounts,
+}
+
+impl State {
+    /// The start of `squarings` squarings of `residue`.
+    pub(crate) fn seed(residue: Residue, squarings: u64) -> Self {
+        let (seed, product) = (residue.res64(), Residue::new(residue.exponent(), 1));
+        Self { iteration: 0, block: squarings.isqrt().clamp(1, BLOCK), seed, residue, product }
+    }
+
+    /// The instant check. Zero would satisfy Gerbicz's equation for ever.
+    pub(crate) fn is_zeroed(&self) -> bool {
+        self.residue.is_zero() || self.product.is_zero()
+    }
+
+    /// Whether a chain can stand here.
+    pub(crate) fn is_reachable(&self) -> bool {
+        let in_range = self.iteration <= self.residue.exponent().get();
+        in_range && (1..=10 * BLOCK).contains(&self.block) && !self.is_zeroed()
+    }
+}
+
+impl Saved for State {
+    fn iteration(&self) -> u64 {
+        self.iteration
+    }
+
+    fn encode(&self, errors: ErrorCounts) -> Vec<u8> {
+        let Self { iteration, block, seed, .. } = *self;
+        let header = Header { exponent: self.residue.exponent(), iteration, block, seed, errors };
+        body::encode(&header, &[&self.residue, &self.product])
+    }
+
+    fn decode_later(&self, body: &[u8], iteration: u64) -> Result<(Self, ErrorCounts), String> {
+        let (header, bytes): (Header, _) = body::header(body)?;
+        let expected = (self.residue.exponent(), iteration);
+        let [residue, product] =
+            body::residues(bytes, (header.exponent, header.iteration), expected)?;
+        let state = Self { iteration, block: header.block, seed: header.seed, residue, product };
+        if state.seed != self.seed {
+            return Err("it began from another start value".into());
+        }
+        if !state.is_reachable() {
+            return Err("it holds no state that a test can reach".into());
+        }
+        Ok((state, header.errors))
+    }
+}

@@ -1,0 +1,164 @@
+//! A proof's file: five lines of text, then the last residue and the middles, each as ⌈p/8⌉
+//! little-endian bytes. A cofactor's names its known factors as Prime95's does.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use md5::{Digest, Md5};
+use minim_mersenne::{Cofactor, Exponent, Residue};
+use minim_squaring::MAX_EXPONENT;
+
+use super::Contents;
+use crate::Error;
+
+/// AutoPrimeNet uploads no higher power.
+const MOST_MIDDLES: u64 = 15;
+
+/// Room for the known factors of the longest work line.
+const MOST_HEADER_BYTES: u64 = 16 << 10;
+
+/// A proof that is well formed. Whether it is valid is for [`Proof::verify`] to say.
+pub struct Proof {
+    pub(super) contents: Contents,
+    pub(super) md5: String,
+}
+
+/// Why a file could not be read as a proof.
+enum Flaw {
+    Unreadable(io::Error),
+    /// It is something else, or a kind of proof that minim does not know.
+    Foreign(String),
+    Damaged(String),
+}
+
+impl From<io::Error> for Flaw {
+    fn from(error: io::Error) -> Self {
+        Self::Unreadable(error)
+    }
+}
+
+impl Contents {
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let number =
+            [self.number.exponent().to_string()].into_iter().chain(self.number.known_factors());
+        let (number, power) = (number.collect::<Vec<_>>().join("/"), self.middles.len());
+        let header =
+            format!("PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER={power}\nNUMBER=M{number}\n");
+        let mut bytes = header.into_bytes();
+        bytes.reserve_exact((power + 1) * Residue::byte_length(self.number.exponent()));
+        [&self.last]
+            .into_iter()
+            .chain(&self.middles)
+            .for_each(|each| bytes.extend(each.to_le_bytes()));
+        bytes
+    }
+}
+
+impl Proof {
+    /// Reads the file at `path`. Its length must be what its header says, before any residue is read.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let path = path.to_owned();
+        read(&path).map_err(|flaw| match flaw {
+            Flaw::Unreadable(error) => Error::NotAProof { path, reason: error.to_string() },
+            Flaw::Foreign(reason) => Error::NotAProof { path, reason },
+            Flaw::Damaged(reason) => Error::DamagedProof { path, reason },
+        })
+    }
+
+    /// The p of the number whose test it proves.
+    pub fn exponent(&self) -> Exponent {
+        self.contents.number.exponent()
+    }
+}
+
+fn read(path: &Path) -> Result<Proof, Flaw> {
+    let mut file = BufReader::new(File::open(path)?);
+    let mut header = Header { text: (&mut file).take(MOST_HEADER_BYTES), seen: Vec::new() };
+    let (number, power) = header.parse()?;
+    let (exponent, header) = (number.exponent(), header.seen);
+
+    let length = Residue::byte_length(exponent);
+    let expected = header.len() as u64 + (power + 1) * length as u64;
+    let found = file.get_ref().metadata()?.len();
+    if found != expected {
+        let flaw = if found < expected { "cut short" } else { "too long" };
+        return Err(Flaw::Damaged(format!(
+            "it is {flaw}: it has {found} bytes, and a proof of power {power} for M{exponent} has {expected}"
+        )));
+    }
+
+    let (mut md5, mut bytes) = (Md5::new_with_prefix(header), vec![0; length]);
+    let mut next = || {
+        file.read_exact(&mut bytes)?;
+        md5.update(&bytes);
+        let residue = Residue::from_le_bytes(exponent, &bytes);
+        // With zeros, any claim would pass.
+        if residue.is_zero() || residue.to_le_bytes() != bytes {
+            return Err(Flaw::Damaged(format!(
+                "it holds a residue that is 0, or not below M{exponent}"
+            )));
+        }
+        Ok(residue)
+    };
+    let (last, middles) = (next()?, (0..power).map(|_| next()).collect::<Result<_, _>>()?);
+    Ok(Proof { contents: Contents { number, last, middles }, md5: hex::encode(md5.finalize()) })
+}
+
+/// The lines at the start of a file, and the bytes that have been read of them.
+struct Header<R> {
+    text: R,
+    seen: Vec<u8>,
+}
+
+impl<R: BufRead> Header<R> {
+    /// The number and the power.
+    fn parse(&mut self) -> Result<(Cofactor, u64), Flaw> {
+        let foreign = |what: &str| Err(Flaw::Foreign(format!("minim does not verify {what}")));
+        if self.line()?.as_deref() != Some("PRP PROOF") {
+            return Err(Flaw::Foreign("it does not begin with the line \"PRP PROOF\"".into()));
+        }
+        if self.value("VERSION")? != "2" || self.value("HASHSIZE")? != "64" {
+            return foreign("any version but 2, with hashes of 64 bits");
+        }
+        let power = self.value("POWER")?;
+        if power.contains('x') {
+            return foreign("a chain of partial proofs");
+        }
+        let Some(power) = power.parse().ok().filter(|power| (1..=MOST_MIDDLES).contains(power))
+        else {
+            return Err(Flaw::Damaged(format!(
+                "its power, {power:.40}, is not from 1 to {MOST_MIDDLES}"
+            )));
+        };
+        if self.text.fill_buf()?.starts_with(b"BASE=") {
+            return foreign("any base but 3");
+        }
+        let number = self.value("NUMBER")?;
+        let Some(number) = number.strip_prefix('M') else {
+            return foreign("any number but 2^p - 1");
+        };
+        let parts: Vec<String> = number.split('/').map(String::from).collect();
+        let exponent = Exponent::parse(&parts[0], MAX_EXPONENT).map_err(damaged)?;
+        Ok((Cofactor::new(exponent, &parts[1..]).map_err(damaged)?, power))
+    }
+
+    fn value(&mut self, key: &str) -> Result<String, Flaw> {
+        let line = self.line()?.ok_or_else(|| damaged("it is cut short within its header"))?;
+        let value = line.strip_prefix(key).and_then(|rest| rest.strip_prefix('='));
+        value
+            .map(String::from)
+            .ok_or_else(|| damaged(format_args!("its header lacks the line {key}=")))
+    }
+
+    /// The next line, if it is ended.
+    fn line(&mut self) -> io::Result<Option<String>> {
+        let start = self.seen.len();
+        self.text.read_until(b'\n', &mut self.seen)?;
+        Ok(self.seen[start..].strip_suffix(b"\n").map(|line| String::from_utf8_lossy(line).into()))
+    }
+}
+
+fn damaged(reason: impl ToString) -> Flaw {
+    Flaw::Damaged(reason.to_string())
+}
