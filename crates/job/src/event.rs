@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// Where a job sends its events.
 pub type Report<'a> = &'a mut dyn FnMut(Event);
 
 /// Something that the user may want to know.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Event {
     /// How far the job has come.
@@ -15,10 +18,12 @@ pub enum Event {
     Notice(String),
     /// Something went wrong, and the job goes on.
     Warning(String),
+    /// Nothing is new, but the job has not hung.
+    Heartbeat,
 }
 
 /// A job's position and speed, in its own steps.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// The steps behind it.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Report, Stop};
+use crate::{Event, Report, Stop};
 
 /// Work that can be done in slices, saved between any two, and resumed.
 pub trait Job {
@@ -58,6 +58,7 @@ pub fn run<J: Job>(
         if let Some(outcome) = job.advance(pace.slice, report)? {
             return Ok(outcome);
         }
+        report(Event::Heartbeat);
         if last_save.elapsed() >= pace.save_interval {
             job.save(report)?;
             last_save = Instant::now();

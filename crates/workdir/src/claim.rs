@@ -14,6 +14,7 @@ use minim_store::{Format, Lock};
 use serde::{Deserialize, Serialize};
 
 use crate::shared_files::{Results, Worktodo};
+use crate::standing::Bulletin;
 use crate::task::{Left, Outcome, Turn, claim_name, saved_name};
 use crate::{Error, WorkDir};
 
@@ -56,12 +57,16 @@ impl WorkDir {
         assignment: Option<Assignment>,
     ) -> Result<Claim<'_>, Error> {
         minim_store::create_folder(&self.saved())?;
-        let lock = self.saved().join(claim_name(work)).with_extension("lock");
+        let lock = self.lock_path(work);
         let journal = lock.with_extension("journal");
         match Lock::try_acquire(&lock)? {
             Some(_lock) => Ok(Claim { folder: self, journal, assignment, _lock }),
             None => Err(Error::Taken { exponent: work.exponent(), lock }),
         }
+    }
+
+    pub(crate) fn lock_path(&self, work: Work) -> PathBuf {
+        self.saved().join(claim_name(work)).with_extension("lock")
     }
 
     /// The jobs of the named work file that have journals. A crash may have left a journal whose
@@ -85,6 +90,17 @@ impl Claim<'_> {
     /// The name of the job's work file, if it has one.
     pub(crate) fn work_file(&self) -> Option<&str> {
         self.assignment.as_ref().map(|assignment| assignment.file.as_str())
+    }
+
+    /// `report`, which also posts the job's progress for `minim status`.
+    pub(crate) fn publishing(&self, report: Report) -> impl FnMut(Event) {
+        let mut bulletin = Bulletin::new(self.journal.with_extension("lock"));
+        move |event| {
+            if let Event::Progress(progress) = &event {
+                bulletin.post(progress);
+            }
+            report(event);
+        }
     }
 
     /// Fails if a result could not be appended, so that nobody learns it weeks later.
@@ -157,10 +173,14 @@ impl Claim<'_> {
         // The result may be of this very job, from a run that took it from elsewhere.
         let done = assignment.as_ref().map_or(outcome.work(), |each| each.work);
         let ours = self.assignment.iter().filter(|ours| is_replay && ours.work == done);
+        let searched = match outcome {
+            Outcome::Tf(search) if search.complete => Some(search.bitlo..search.bithi),
+            _ => None,
+        };
         for Assignment { file, work, .. } in assignment.iter().chain(ours) {
             let next_bitlo = if let Left::StagesFrom(bitlo) = left { Some(*bitlo) } else { None };
             Worktodo(self.folder.path.join(file))
-                .settle(*work, next_bitlo, stop, report)
+                .settle(*work, next_bitlo, searched.clone(), stop, report)
                 .map_err(|cause| Error::LineWaiting { cause: Box::new(cause) })?;
         }
         let saved = self.folder.saved().join(saved_name(outcome.work()));

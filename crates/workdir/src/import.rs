@@ -53,7 +53,7 @@ pub(crate) fn import(
     }
 }
 
-fn read(path: &Path, search: &Search) -> Result<Findings, String> {
+pub(crate) fn read(path: &Path, search: &Search) -> Result<Findings, String> {
     let text = read_text(path, Checkpoint::MOST_BYTES).map_err(|error| error.to_string())?;
     let theirs = Checkpoint::parse(&text.unwrap_or_default())?;
     if (theirs.exponent, &theirs.bits) != (search.exponent(), &search.bits()) {

@@ -8,10 +8,12 @@ mod autoprimenet;
 mod claim;
 mod error;
 mod import;
+mod listing;
 mod ll;
 mod queue;
 mod settings;
 mod shared_files;
+mod standing;
 mod start;
 mod task;
 mod tf;
@@ -22,9 +24,11 @@ use minim_gimps::mfaktc::Ini;
 use minim_job::{Event, Report};
 
 pub use error::Error;
+pub use listing::{Lister, Listing, Skipped};
 pub use ll::LlTask;
-pub use queue::{Queue, Tally};
+pub use queue::{Queue, Ran, Tally};
 pub use settings::Settings;
+pub use standing::Standing;
 pub use task::{Outcome, Task};
 pub use tf::TfTask;
 

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use minim_gimps::{Entry, Line, Work, WorkFile};
+use memchr::memmem::Finder;
+use minim_gimps::{Line, Work, WorkFile};
 use minim_job::{Event, Report, Stop};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::claim::{Assignment, Claim};
+use crate::listing::Verdict;
 use crate::shared_files::Worktodo;
 use crate::task::{Left, Turn};
 use crate::{Error, Outcome, Task, WorkDir};
@@ -30,6 +32,8 @@ pub struct Queue<'a> {
     name: String,
     file: Worktodo,
     task: Task,
+    /// The one job to run, if somebody else chooses among the lines.
+    only: Option<Work>,
     /// Jobs whose finishing a crash cut short.
     journalled: Vec<Work>,
     /// The text of lines known to hold no job for this run, which spares parsing them for every job.
@@ -41,41 +45,68 @@ pub struct Queue<'a> {
     finished: usize,
 }
 
-/// What a line is to a task.
-enum Verdict {
-    Ours(Work),
-    Remark,
-    Others(&'static str),
-    Wrong(String),
+/// What came of the job of one line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Ran {
+    /// It has its result, and its line has gone.
+    Finished(Outcome),
+    /// It is saved, and its line stays.
+    Stopped(Outcome),
+    /// Another run holds it.
+    Held,
+    /// It was not begun: its line had gone, or a stop came first.
+    NotBegun,
 }
 
 impl WorkDir {
     /// The lines that `task` takes from the work file `name` in this folder. Wrong ones are named now.
     pub fn queue(&self, name: &str, task: Task, report: Report) -> Result<Queue<'_>, Error> {
-        let file = Worktodo(self.path.join(name));
-        if !file.0.is_file() && file.add_files().next().is_none() {
-            return Err(Error::NoWorkFile { path: file.0 });
-        }
-        let mut journalled = self.journalled(name);
+        let text = self.work_file(name)?.text()?;
+        let mut queue = Queue::new(self, name, task, None);
+        queue.introduce(&text, report);
+        Ok(queue)
+    }
+
+    /// Runs the line for `work` in the work file `name`, through all its stages.
+    pub fn run_line(
+        &self,
+        name: &str,
+        work: Work,
+        task: Task,
+        stop: &Stop,
+        report: Report,
+    ) -> Result<Ran, Error> {
+        let mut queue = Queue::new(self, name, task, Some(work));
+        Ok(match queue.run_next(stop, report)? {
+            Some(outcome) if queue.finished > 0 => Ran::Finished(outcome),
+            _ if !queue.held.is_empty() => Ran::Held,
+            Some(outcome) => Ran::Stopped(outcome),
+            None => Ran::NotBegun,
+        })
+    }
+}
+
+impl<'a> Queue<'a> {
+    fn new(folder: &'a WorkDir, name: &str, task: Task, only: Option<Work>) -> Self {
+        let mut journalled = folder.journalled(name);
         journalled.retain(|&work| !task.is_rehearsal() && task.takes(work) == Ok(true));
-        let text = file.text()?;
-        let mut queue = Queue {
-            folder: self,
+        journalled.retain(|&work| only.is_none_or(|only| only == work));
+        Self {
+            folder,
             name: name.to_owned(),
-            file,
+            file: Worktodo(folder.path.join(name)),
             task,
+            only,
             journalled,
             passed_over: HashSet::new(),
             tried: HashSet::new(),
             held: HashSet::new(),
             finished: 0,
-        };
-        queue.introduce(&text, report);
-        Ok(queue)
+        }
     }
-}
 
-impl<'a> Queue<'a> {
     /// Runs the next job, through all its stages. Returns `None` if there is none, or after a stop.
     pub fn run_next(&mut self, stop: &Stop, report: Report) -> Result<Option<Outcome>, Error> {
         let (mut so_far, mut next_stage) = (None, None);
@@ -136,21 +167,7 @@ impl<'a> Queue<'a> {
     }
 
     fn judge(&self, line: Line) -> Verdict {
-        match line.parse() {
-            Ok(Entry::Assignment { work, .. }) => match self.task.takes(work) {
-                Ok(true) => Verdict::Ours(work),
-                Ok(false) => Verdict::Others(match work {
-                    Work::Tf { .. } => "trial factoring, for `minim tf`",
-                    Work::Ll { .. } => "a Lucas-Lehmer test, for `ll-test`",
-                    Work::Prp { .. } => "a PRP test",
-                    _ => "the certification of a proof",
-                }),
-                Err(cause) => Verdict::Wrong(cause),
-            },
-            Ok(Entry::Foreign(kind)) => Verdict::Others(kind),
-            Ok(_) => Verdict::Remark,
-            Err(error) => Verdict::Wrong(error.to_string()),
-        }
+        Verdict::of(line, std::slice::from_ref(&self.task))
     }
 
     fn name_wrong_line(&self, line: Line, cause: &str, report: Report) {
@@ -194,20 +211,24 @@ impl<'a> Queue<'a> {
         }
         while let Some(work) = self.journalled.pop_if(|_| wanted.is_none()) {
             let replayed = match self.folder.claim(work, None) {
-                Err(Error::Taken { .. }) => None,
+                Err(Error::Taken { .. }) => {
+                    self.held.insert(work);
+                    None
+                }
                 claim => claim?.replay(stop, report)?,
             };
             if let Some(turn) = replayed {
                 return Ok(Some((work, turn)));
             }
         }
-        while let Some((work, claim)) = self.claim_next(wanted, stop, report)? {
+        while let Some((work, claim)) = self.claim_next(wanted.or(self.only), stop, report)? {
             match claim.replay(stop, report)? {
                 Some(turn) if turn.outcome.work() == work => return Ok(Some((work, turn))),
                 // The line may have changed, so it is read again.
                 Some(_) => continue,
                 None => claim.check_results()?,
             }
+            let report: Report = &mut claim.publishing(report);
             let turn = match (&mut self.task, work) {
                 (Task::Tf(task), Work::Tf { exponent, bitlo, bithi }) => {
                     self.folder.factor_stage(exponent, bitlo..bithi, task, &claim, stop, report)?
@@ -259,7 +280,10 @@ impl<'a> Queue<'a> {
             self.file.merge(&lock, report)?;
         }
         let text = self.file.text()?;
-        for line in text.lines() {
+        // Only lines that spell a wanted exponent are parsed.
+        let digits = wanted.map(|work| work.exponent().to_string()).unwrap_or_default();
+        let digits = Finder::new(&digits);
+        for line in text.lines().filter(|line| digits.find(line.bytes).is_some()) {
             let job = self.untried_job(line, report);
             let Some(work) = job.filter(|&work| wanted.is_none_or(|wanted| wanted == work)) else {
                 continue;
@@ -267,7 +291,9 @@ impl<'a> Queue<'a> {
             let assignment =
                 Assignment { file: self.name.clone(), work, id: text.assignment_id(work) };
             match self.folder.claim(work, Some(assignment)) {
-                Err(taken @ Error::Taken { .. }) if self.held.insert(work) => {
+                Err(taken @ Error::Taken { .. })
+                    if self.held.insert(work) && self.only.is_none() =>
+                {
                     report(Event::Notice(format!("passing over line {}: {taken}", line.number)));
                 }
                 Err(Error::Taken { .. }) => {}
@@ -284,7 +310,9 @@ impl<'a> Queue<'a> {
         }
         match self.judge(line) {
             Verdict::Ours(work) if !self.tried.contains(&work) => return Some(work),
-            Verdict::Wrong(cause) => self.name_wrong_line(line, &cause, report),
+            Verdict::Wrong(cause) if self.only.is_none() => {
+                self.name_wrong_line(line, &cause, report);
+            }
             _ => {}
         }
         self.passed_over.insert(text.to_vec());

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use minim_factoring::MAX_BITS;
 use minim_gimps::{Work, WorkFile};
 use minim_job::{Event, Report, Stop};
 use minim_store::LckFile;
@@ -35,6 +37,7 @@ fn lock(path: &Path, stop: &Stop, report: Report) -> Result<LckFile, Error> {
                 lock.display()
             )));
         }
+        report(Event::Heartbeat);
         thread::sleep(waited.clamp(Duration::from_millis(1), Duration::from_millis(100)));
     }
 }
@@ -86,17 +89,26 @@ impl Worktodo {
         self.text()
     }
 
-    /// Removes the lines for `work`, or raises them to `next_bitlo`.
+    /// Removes the lines for `work`, or raises them to `next_bitlo`. If there are none, as after an
+    /// edit of the upper bit level, the lines that begin with the `searched` bits are spared those.
     pub(crate) fn settle(
         &self,
         work: Work,
         next_bitlo: Option<u32>,
+        searched: Option<Range<u32>>,
         stop: &Stop,
         report: Report,
     ) -> Result<(), Error> {
         let _held = self.lock(stop, report)?;
         let mut text = self.text()?;
-        if text.settle(work, next_bitlo) { self.write(&text) } else { Ok(()) }
+        let mut is_changed = text.settle(work, next_bitlo);
+        if let Some(Range { start: bitlo, end }) = searched.filter(|_| !is_changed) {
+            for bithi in end..=MAX_BITS {
+                let edited = Work::Tf { exponent: work.exponent(), bitlo, bithi };
+                is_changed |= text.settle(edited, (bithi > end).then_some(end));
+            }
+        }
+        if is_changed { self.write(&text) } else { Ok(()) }
     }
 
     /// The add files that are waiting. An example takes none, since they are meant for real work.

@@ -38,6 +38,8 @@ struct OpenSearcher {
     searcher: Box<dyn Searcher>,
     gpu: Option<Device>,
     why_no_gpu: Option<String>,
+    /// Whether it is the caller's, who alone knows where it runs.
+    is_lent: bool,
 }
 
 /// One search, and what surrounds it.
@@ -57,7 +59,7 @@ impl TfTask {
     /// A task that uses `searcher`, in place of the one that the settings choose.
     pub fn with_searcher(searcher: Box<dyn Searcher>) -> Self {
         Self {
-            device: Some(OpenSearcher { searcher, gpu: None, why_no_gpu: None }),
+            device: Some(OpenSearcher { searcher, gpu: None, why_no_gpu: None, is_lent: true }),
             ..Self::default()
         }
     }
@@ -81,20 +83,28 @@ impl TfTask {
         let opened = match self.device.take() {
             Some(opened) => opened,
             None => {
-                let mut request = Request::default();
-                request.device = settings.device.clone().unwrap_or_default();
-                request.sieve = settings.sieve.unwrap_or_default();
-                request.tester = settings.tester.unwrap_or_default();
-                request.threads = settings.threads;
-                let opened = minim_factoring::open(&request)?;
+                let opened = minim_factoring::open(&settings.searcher())?;
                 OpenSearcher {
                     searcher: opened.searcher,
                     gpu: opened.gpu,
                     why_no_gpu: opened.why_no_gpu,
+                    is_lent: false,
                 }
             }
         };
         Ok(self.device.insert(opened))
+    }
+}
+
+impl Settings {
+    /// The searcher that these settings ask for.
+    pub fn searcher(&self) -> Request {
+        let mut request = Request::default();
+        request.device = self.device.clone().unwrap_or_default();
+        request.sieve = self.sieve.unwrap_or_default();
+        request.tester = self.tester.unwrap_or_default();
+        request.threads = self.threads;
+        request
     }
 }
 
@@ -222,12 +232,17 @@ impl WorkDir {
         self.settings.stages.unwrap_or(true)
     }
 
-    fn saved_stage(&self, exponent: Exponent, bits: &Range<u32>) -> PathBuf {
+    pub(crate) fn saved_stage(&self, exponent: Exponent, bits: &Range<u32>) -> PathBuf {
         self.saved().join(saved_name(Work::Tf { exponent, bitlo: bits.start, bithi: bits.end }))
     }
 
     /// A stage that has been begun is continued, even if the settings would now cut another.
-    fn first_stage(&self, exponent: Exponent, bits: Range<u32>, fresh: bool) -> Range<u32> {
+    pub(crate) fn first_stage(
+        &self,
+        exponent: Exponent,
+        bits: Range<u32>,
+        fresh: bool,
+    ) -> Range<u32> {
         let is_begun = |stage: &Range<u32>| {
             self.saved_stage(exponent, stage).exists()
                 || !import::peer_files(&self.path, exponent, stage).is_empty()
@@ -252,14 +267,13 @@ impl WorkDir {
         let search = task.search(exponent, bits.clone()).map_err(minim_factoring::Error::from)?;
         let (mut options, fresh) = (Options::default(), task.fresh);
         (options.stop_after_factor, options.fault) = (stage.stop_after_factor, task.fault);
-        let OpenSearcher { searcher, gpu, why_no_gpu } = task.open(&self.settings)?;
-        report(Event::Notice(format!(
-            "factoring M{exponent} from 2^{} to 2^{} on {}: {}",
-            bits.start,
-            bits.end,
-            start::place(gpu.as_ref()),
-            searcher.kernel_name(&search)
-        )));
+        let OpenSearcher { searcher, gpu, why_no_gpu, is_lent } = task.open(&self.settings)?;
+        let mut notice = format!("factoring M{exponent} from 2^{} to 2^{}", bits.start, bits.end);
+        if !*is_lent {
+            let (place, kernel) = (start::place(gpu.as_ref()), searcher.kernel_name(&search));
+            notice += &format!(" on {place}: {kernel}");
+        }
+        report(Event::Notice(notice));
 
         let checkpoints = stage.saved.map(Checkpoints::new);
         let findings = match &checkpoints {
