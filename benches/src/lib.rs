@@ -1,15 +1,18 @@
-//! Measurements on the machine at hand: the speed of an engine ([`time_engine`]), of a searcher
-//! ([`time_searcher`]) and of another program ([`Peer`]), and the round-off from which limits are set ([`measure_limit`]).
+//! Measurements on the machine at hand: the speed of an engine ([`time_engine`], [`time_prp`]), of
+//! a proof ([`time_proof`]), of a searcher ([`time_searcher`]) and of another program ([`Peer`]), and
+//! the round-off from which limits are set ([`measure_limit`]).
 
 mod factoring;
 mod limit;
 mod peer;
+mod proof;
 mod speed;
 
 pub use factoring::{FactoringSpeed, time_searcher};
 pub use limit::{Limit, measure_limit};
 pub use peer::Peer;
-pub use speed::{Speed, time_engine};
+pub use proof::{ProofCost, time_proof};
+pub use speed::{Speed, time_engine, time_prp};
 
 /// Why something could not be measured.
 #[derive(Debug, thiserror::Error)]

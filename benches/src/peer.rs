@@ -87,7 +87,14 @@ impl Peer {
                 )
             }
         };
-        Ok(Some(Speed { exponent, program, engine: None, fft_length: None, us_per_iteration }))
+        Ok(Some(Speed {
+            test: "LL",
+            exponent,
+            program,
+            engine: None,
+            fft_length: None,
+            us_per_iteration,
+        }))
     }
 
     /// Runs a few classes of the level below `bithi`, if it factors and is meant for `exponent`.

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use minim_job::{Pace, Stop};
-use minim_mersenne::Exponent;
-use minim_primality::{Checkpoints, LucasLehmer, Options};
-use minim_squaring::Request;
+use minim_job::{Job, Pace, Stop};
+use minim_mersenne::{Cofactor, Exponent};
+use minim_primality::{Checkpoints, LucasLehmer, Options, Outcome, Prp, PrpFiles};
+use minim_squaring::{Engine, Request};
 use serde::Serialize;
 
 use crate::Error;
@@ -16,6 +16,8 @@ use crate::Error;
 pub struct Speed {
     /// The p of 2^p − 1.
     pub exponent: Exponent,
+    /// `LL` or `PRP`.
+    pub test: &'static str,
     /// `minim`, or a peer's name.
     pub program: &'static str,
     /// Our engine.
@@ -26,18 +28,37 @@ pub struct Speed {
     pub us_per_iteration: f64,
 }
 
-/// Runs the test of `exponent` for `duration`, with a shift, its checks, and a save halfway.
+/// Runs the LL test of `exponent` for `duration`, with a shift, its checks, and a save halfway.
 pub fn time_engine(
     exponent: Exponent,
     request: &Request,
     duration: Duration,
 ) -> Result<Speed, Error> {
-    let folder = tempfile::tempdir().map_err(Error::Folder)?;
-    let engine =
-        minim_squaring::open(exponent, request).map_err(minim_primality::Error::from)?.engine;
+    let (folder, engine) = (tempfile::tempdir().map_err(Error::Folder)?, open(exponent, request)?);
     let checkpoints = Checkpoints::new(folder.path().join("ll"));
-    let mut test =
+    let test =
         LucasLehmer::new(exponent, engine, Options::default(), Some(checkpoints), &mut drop)?;
+    Ok(speed("LL", run_for(test, duration)?))
+}
+
+/// The same for its PRP test, with the residues for a proof of the usual power. The first check comes
+/// within 2,000 iterations and the next a million later, so a short run overstates their cost.
+pub fn time_prp(exponent: Exponent, request: &Request, duration: Duration) -> Result<Speed, Error> {
+    let (folder, engine) = (tempfile::tempdir().map_err(Error::Folder)?, open(exponent, request)?);
+    let files = PrpFiles::new(folder.path().join("prp"));
+    let test =
+        Prp::new(Cofactor::whole(exponent), engine, Options::default(), Some(files), &mut drop)?;
+    Ok(speed("PRP", run_for(test, duration)?.test))
+}
+
+pub(crate) fn open(
+    exponent: Exponent,
+    request: &Request,
+) -> Result<Box<dyn Engine>, minim_primality::Error> {
+    Ok(minim_squaring::open(exponent, request)?.engine)
+}
+
+fn run_for<J: Job>(mut test: J, duration: Duration) -> Result<J::Outcome, J::Error> {
     let (mut pace, stop, start) = (Pace::default(), Stop::default(), Instant::now());
     pace.save_interval = duration / 2;
     let mut stop_in_time = |_| {
@@ -45,12 +66,16 @@ pub fn time_engine(
             stop.request();
         }
     };
-    let outcome = minim_job::run(&mut test, pace, &stop, &mut stop_in_time)?;
-    Ok(Speed {
-        exponent,
+    minim_job::run(&mut test, pace, &stop, &mut stop_in_time)
+}
+
+fn speed(test: &'static str, outcome: Outcome) -> Speed {
+    Speed {
+        exponent: outcome.exponent,
+        test,
         program: "minim",
         engine: Some(outcome.engine),
         fft_length: Some(outcome.fft_length),
         us_per_iteration: outcome.us_per_iteration,
-    })
+    }
 }

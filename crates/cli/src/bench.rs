@@ -3,7 +3,10 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use minim_benches::{FactoringSpeed, Peer, Speed, measure_limit, time_engine, time_searcher};
+use minim_benches::{
+    FactoringSpeed, Peer, ProofCost, Speed, measure_limit, time_engine, time_proof, time_prp,
+    time_searcher,
+};
 use minim_factoring::{SieveChoice, TesterChoice};
 use minim_gpu::DeviceChoice;
 use minim_mersenne::Exponent;
@@ -29,6 +32,12 @@ pub(crate) struct Arguments {
     /// The FFT lengths to measure [default: the shortest safe one]
     #[arg(long, value_name = "LENS", value_delimiter = ',')]
     fft: Vec<Length>,
+    /// Also time each exponent's PRP test, with its check and the residues for its proof
+    #[arg(long)]
+    prp: bool,
+    /// Also time a proof of power N for each exponent, on 2^N random residues in $TMPDIR
+    #[arg(long, value_name = "N", requires = "exponents")]
+    proof: Option<u32>,
     /// Time the factoring of 2^P - 1 in the level below 2^BITS, such as 136279879:76. Repeatable
     #[arg(long, value_name = "P:BITS", value_parser = parse_level)]
     tf: Vec<(Exponent, u32)>,
@@ -48,7 +57,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "COMMAND")]
     peer: Vec<Peer>,
     /// Instead of speed, measure the round-off at the top of each of an engine's lengths
-    #[arg(long, requires = "engine", conflicts_with_all = ["peer", "tf"])]
+    #[arg(long, requires = "engine", conflicts_with_all = ["peer", "tf", "prp", "proof"])]
     limits: bool,
 }
 
@@ -73,12 +82,13 @@ pub(crate) fn run(
         arguments.exponents.extend(USUAL_EXPONENTS.into_iter().flat_map(Exponent::new));
         arguments.tf.extend(parse_level(USUAL_LEVEL));
     }
-    let rows = ll_speeds(&arguments, device.clone(), console)?;
+    let rows = test_speeds(&arguments, device.clone(), console)?;
+    let proofs = proof_costs(&arguments, device.clone(), console)?;
     let factoring = factoring_speeds(&arguments, device, console)?;
-    console.print_json(&json!({ "rows": rows, "factoring": factoring }))
+    console.print_json(&json!({ "rows": rows, "proofs": proofs, "factoring": factoring }))
 }
 
-fn ll_speeds(
+fn test_speeds(
     arguments: &Arguments,
     device: DeviceChoice,
     console: &mut Console,
@@ -87,7 +97,7 @@ fn ll_speeds(
     request.device = device;
     let mut add = |speed: Speed| {
         if rows.is_empty() {
-            console.print("  exponent  LL by        FFT length   µs/iteration")?;
+            console.print("  exponent  test  by           FFT length   µs/iteration")?;
         }
         let program = [speed.program, speed.engine.as_deref().unwrap_or_default()].join(" ");
         let length = speed
@@ -96,8 +106,8 @@ fn ll_speeds(
             .map(|length| length.to_string())
             .unwrap_or_default();
         let line = format!(
-            "{:>10}  {program:<12} {length:>10} {:>14.1}",
-            speed.exponent, speed.us_per_iteration
+            "{:>10}  {:<4}  {program:<12} {length:>10} {:>14.1}",
+            speed.exponent, speed.test, speed.us_per_iteration
         );
         rows.push(speed);
         console.print(line)
@@ -107,11 +117,39 @@ fn ll_speeds(
             for length in each_or_default(&arguments.fft) {
                 (request.engine, request.length) = (engine, length);
                 add(time_engine(exponent, &request, arguments.duration.into())?)?;
+                if arguments.prp {
+                    add(time_prp(exponent, &request, arguments.duration.into())?)?;
+                }
             }
         }
         for peer in &arguments.peer {
             peer.time_ll(exponent)?.map_or(Ok(()), &mut add)?;
         }
+    }
+    Ok(rows)
+}
+
+fn proof_costs(
+    arguments: &Arguments,
+    device: DeviceChoice,
+    console: &mut Console,
+) -> Result<Vec<ProofCost>, Failure> {
+    let (mut rows, mut request) = (Vec::new(), minim_squaring::Request::default());
+    let Some(power) = arguments.proof else { return Ok(rows) };
+    (request.device, request.engine, request.length) =
+        (device, arguments.engine.first().copied(), arguments.fft.first().copied());
+    for &exponent in &arguments.exponents {
+        let cost = time_proof(exponent, power, &request, &mut |event| console.show(event))?;
+        let memory = cost
+            .peak_host_bytes
+            .map(|bytes| format!(", {} MB on the host at most", bytes / 1_000_000));
+        console.print(format_args!(
+            "a proof of power {power} for M{exponent}: {:.1} s to build, {:.1} s to verify{}",
+            cost.building_seconds,
+            cost.verifying_seconds,
+            memory.unwrap_or_default()
+        ))?;
+        rows.push(cost);
     }
     Ok(rows)
 }

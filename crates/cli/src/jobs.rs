@@ -1,4 +1,4 @@
-//! What `ll` and `tf` share: their flags for the folder, and working through a work file.
+//! What `ll`, `prp` and `tf` share: their flags for the folder, and working through a work file.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use minim_workdir::{Outcome, Settings, Tally, Task, WorkDir};
 
 use crate::console::Console;
 use crate::failure::{Failure, Status};
-use crate::{Common, ll, tf};
+use crate::{Common, ll, prp, tf};
 
 #[derive(Args)]
 pub(crate) struct JobFlags {
@@ -57,7 +57,7 @@ pub(crate) fn begin(
     Ok((WorkDir::open(path, flags, &mut |event| console.show(event))?, stop))
 }
 
-/// Runs the lines that `task` takes from `file`, in its own folder, or else from `worktodo.txt`.
+/// Runs the lines that `task` takes from `file`, in its own folder, or else from the usual work file.
 pub(crate) fn work_through(
     file: Option<&str>,
     task: Task,
@@ -66,15 +66,15 @@ pub(crate) fn work_through(
     console: &mut Console,
 ) -> Result<(), Failure> {
     let split = |file| Some((Path::new(file).parent()?, Path::new(file).file_name()?.to_str()?));
-    let (folder, name) = match file {
-        Some(file) => split(file).unwrap_or((Path::new(""), file)),
-        None => (common.dir.as_path(), "worktodo.txt"),
-    };
-    let (folder, stop) = begin(folder, flags, console)?;
+    let (folder, name) = file.map(|file| split(file).unwrap_or((Path::new(""), file))).unzip();
+    let (folder, stop) = begin(folder.unwrap_or(&common.dir), flags, console)?;
+    let name = name.unwrap_or_else(|| folder.default_work_file());
     let mut queue = folder.queue(name, task, &mut |event| console.show(event))?;
     while let Some(outcome) = queue.run_next(&stop, &mut |event| console.show(event))? {
         match &outcome {
             Outcome::Ll(test) => console.print(ll::describe(test))?,
+            Outcome::Prp(test) => console.print(prp::describe(test))?,
+            Outcome::Cert(cert) => console.print(prp::describe_cert(cert))?,
             Outcome::Tf(search) => console.print(tf::describe(search))?,
             _ => {}
         }

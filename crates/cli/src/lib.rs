@@ -7,11 +7,15 @@ mod doctor;
 mod failure;
 mod jobs;
 mod ll;
+mod peer_flags;
 mod profile;
+mod prp;
+mod squaring;
 mod tf;
 mod topology;
+mod verify;
 
-use std::ffi::OsString;
+use std::env::args_os;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -37,6 +41,12 @@ enum Command {
     /// Run or resume the Lucas-Lehmer test of 2^P - 1, or those of a work file
     #[command(after_help = "Examples:\n  minim ll 25056947\n  minim ll worktodo.txt")]
     Ll(ll::Arguments),
+    /// Run or resume the probable-prime test of 2^P - 1 and prove it, or those of a work file
+    #[command(after_help = "Examples:\n  minim prp 25056947\n  minim prp worktodo.txt")]
+    Prp(prp::Arguments),
+    /// Check the proof of a probable-prime test
+    #[command(after_help = "Example:\n  minim verify proof/25056947-9.proof")]
+    Verify(verify::Arguments),
     /// Seek factors of 2^P - 1 from 2^LO to 2^HI, or do the factoring of a work file
     #[command(after_help = "Examples:\n  minim tf 50611609 68 69\n  minim tf worktodo.txt")]
     Tf(tf::Arguments),
@@ -95,25 +105,14 @@ impl Common {
 
 /// Runs `minim` with this process's arguments.
 pub fn main() -> ExitCode {
-    let Minim { command, common } = Minim::parse_from(arguments());
+    let Minim { command, common } = Minim::parse_from(peer_flags::translate(args_os(), |_| false));
     execute(command, &common)
-}
-
-/// This process's arguments, with mfaktc's `-tf`, wherever it stands, as the command `tf`.
-fn arguments() -> Vec<OsString> {
-    let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    if let Some(position) = arguments.iter().skip(1).position(|argument| argument == "-tf") {
-        arguments.remove(position + 1);
-        if !arguments.iter().skip(1).take(position).any(|argument| argument == "tf") {
-            arguments.insert(1, "tf".into());
-        }
-    }
-    arguments
 }
 
 /// Runs `ll-test` with this process's arguments.
 pub fn ll_test_main() -> ExitCode {
-    let LlTest { arguments, common } = LlTest::parse();
+    let words = peer_flags::translate(args_os(), |command| command == "ll");
+    let LlTest { arguments, common } = LlTest::parse_from(words);
     execute(Command::Ll(arguments), &common)
 }
 
@@ -127,6 +126,8 @@ fn execute(command: Command, common: &Common) -> ExitCode {
             Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
         }
         Command::Ll(arguments) => ll::run(arguments, common, &mut console),
+        Command::Prp(arguments) => prp::run(arguments, common, &mut console),
+        Command::Verify(arguments) => verify::run(&arguments, common, &mut console),
         Command::Tf(arguments) => tf::run(arguments, common, &mut console),
         Command::Bench(arguments) => bench::run(arguments, common, &mut console),
         Command::Profile(arguments) => profile::run(&arguments, common, &mut console),

@@ -1,13 +1,15 @@
 //! The formats of GIMPS and of the programs that volunteers run.
 //!
-//! A [`WorkFile`] holds [`Line`]s, some of which assign [`Work`]. An [`LlResult`] or a [`TfResult`]
-//! is the line that reports it to PrimeNet. [`mfaktc`] reads that program's settings and checkpoints.
+//! A [`WorkFile`] holds [`Line`]s, some of which assign [`Work`]. An [`LlResult`], a [`PrpResult`], a
+//! [`CertResult`] or a [`TfResult`] is the line that reports it to PrimeNet. [`mfaktc`] reads that
+//! program's settings and checkpoints, and [`peers`] those of CUDALucas and PRPLL.
 
 pub mod mfaktc;
+pub mod peers;
 mod result;
 mod text;
 mod work;
 
-pub use result::{Author, LlResult, TfResult};
+pub use result::{Author, CertResult, LlResult, PrpResult, Squarings, TfResult};
 pub use text::{TextError, read_text};
-pub use work::{Entry, Line, LineError, Work, WorkFile};
+pub use work::{Entry, Line, LineError, PrpRequest, Work, WorkFile};

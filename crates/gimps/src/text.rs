@@ -44,3 +44,13 @@ pub(crate) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
         text.split_off(..length).filter(|line| !line.is_empty())
     })
 }
+
+/// The number and the value of the first line of `text` that has the form `key=value`.
+pub(crate) fn ini_value(text: &[u8], key: &str) -> Option<(usize, String)> {
+    lines(text).zip(1..).find_map(|(line, number)| {
+        let line = String::from_utf8_lossy(line);
+        let (name, value) = line.split_once('=')?;
+        let value = value.split(" #").next()?.split(" ;").next()?.trim().trim_matches('"');
+        name.trim().eq_ignore_ascii_case(key).then(|| (number, value.to_owned()))
+    })
+}

@@ -28,11 +28,16 @@ pub enum CofactorError {
 }
 
 impl Cofactor {
+    /// 2^p − 1 itself.
+    pub fn whole(exponent: Exponent) -> Self {
+        Self { exponent, factors: Vec::new() }
+    }
+
     /// Fails unless the decimal `factors` together divide 2^p − 1, and leave something of it.
     pub fn new(exponent: Exponent, factors: &[String]) -> Result<Self, CofactorError> {
         let p = Integer::from(exponent.get());
         let divides = |divisor: &Integer| Integer::from(2).pow_mod(&p, divisor) == Ok(1.into());
-        let mut cofactor = Self { exponent, factors: Vec::new() };
+        let mut cofactor = Self::whole(exponent);
         for text in factors.iter().map(|text| text.trim()) {
             let is_decimal = text.bytes().all(|byte| byte.is_ascii_digit());
             let Some(factor) = text.parse().ok().filter(|f: &Integer| is_decimal && *f > 1) else {

@@ -1,13 +1,11 @@
 //! Taking over a state that another program saved. It becomes a checkpoint of ours only once it has
 //! passed the check that one of ours would face. A stop meanwhile leaves nothing saved.
 
-use std::time::Duration;
-
 use minim_job::{Pace, Report, Stop};
 use minim_mersenne::{Res64, Residue};
 use minim_squaring::Engine;
 
-use crate::background::Background;
+use crate::background::attend;
 use crate::calculator::{Calculator, Halt};
 use crate::{Checkpoints, Error, ErrorCounts, chain, prp, state};
 
@@ -63,19 +61,17 @@ impl Checkpoints {
         shift: u64,
         residue: Residue,
         stop: &Stop,
+        report: Report,
     ) -> Result<(), Error> {
         let state = state::State { iteration, shift, residue };
         if !state.is_reachable() {
             return Err(UNREACHABLE);
         }
-        let mut check = Some(Background::start(move || state.passes_jacobi().then_some(state)));
-        while !stop.is_requested() {
-            if let Some(passed) = Background::take(&mut check, Duration::from_millis(50)) {
-                let state = passed.ok_or(Error::Unsound { reason: "it fails the Jacobi check" })?;
-                return Ok(self.save(&state, ErrorCounts::default(), true)?);
-            }
+        match attend(move || state.passes_jacobi().then_some(state), stop, report) {
+            Some(Some(state)) => Ok(self.save(&state, ErrorCounts::default(), true)?),
+            Some(None) => Err(Error::Unsound { reason: "it fails the Jacobi check" }),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     /// Saves a state of a PRP test, whose residue `engine` computes.

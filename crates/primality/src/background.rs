@@ -5,6 +5,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use minim_job::{Event, Report, Stop};
+
 /// Each value that is made ahead takes the memory of a few residues.
 const MOST_AHEAD: usize = 8;
 
@@ -27,6 +29,22 @@ impl<T: Send + 'static> Background<T> {
         };
         *slot = None;
         Some(value)
+    }
+}
+
+/// The value of `work`, which may take minutes, or `None` if `stop` is requested first. Meanwhile
+/// `report` hears that the job is alive.
+pub(crate) fn attend<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+    stop: &Stop,
+    report: Report,
+) -> Option<T> {
+    let mut work = Some(Background::start(work));
+    loop {
+        match Background::take(&mut work, Duration::from_millis(100)) {
+            None if !stop.is_requested() => report(Event::Heartbeat),
+            value => return value,
+        }
     }
 }
 

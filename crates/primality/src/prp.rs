@@ -10,6 +10,7 @@ use minim_mersenne::{Cofactor, Exponent, Residue};
 use minim_squaring::Engine;
 use serde::{Deserialize, Serialize};
 
+use crate::background::attend;
 use crate::calculator::Calculator;
 use crate::chain::{Chain, End};
 use crate::proof::{Proved, Residues};
@@ -132,10 +133,10 @@ impl Prp {
         Ok(outcome)
     }
 
-    fn conclude(&mut self, End { outcome: mut test, last }: End) -> PrpOutcome {
+    fn conclude(&mut self, End { outcome: mut test, last }: End, report: Report) -> PrpOutcome {
         let fermat = last.as_ref().map(fermat_residue);
         if let Some(fermat) = &fermat {
-            (test.status, test.res64) = (status(&self.number, fermat), fermat.res64());
+            (test.status, test.res64) = (status(&self.number, fermat, report), fermat.res64());
         }
         self.last = last;
         let known_factors = self.number.known_factors();
@@ -150,7 +151,7 @@ impl Job for Prp {
     type Error = Error;
 
     fn advance(&mut self, slice: Duration, report: Report) -> Result<Option<PrpOutcome>, Error> {
-        Ok(self.chain.advance(slice, report)?.map(|end| self.conclude(end)))
+        Ok(self.chain.advance(slice, report)?.map(|end| self.conclude(end, report)))
     }
 
     fn save(&mut self, report: Report) -> Result<(), Error> {
@@ -158,7 +159,7 @@ impl Job for Prp {
     }
 
     fn stop(&mut self, report: Report) -> Result<PrpOutcome, Error> {
-        self.chain.stop(report).map(|end| self.conclude(end))
+        self.chain.stop(report).map(|end| self.conclude(end, report))
     }
 }
 
@@ -172,6 +173,9 @@ pub(crate) fn fermat_residue(last: &Residue) -> Residue {
     if last.exponent().get() == 2 { last.clone() } else { last.ninth() }
 }
 
-pub(crate) fn status(number: &Cofactor, fermat: &Residue) -> Status {
-    if number.is_probable_prime(fermat) { Status::ProbablePrime } else { Status::Composite }
+/// The verdict. For a cofactor, GMP takes a squaring for each bit of the known factors.
+pub(crate) fn status(number: &Cofactor, fermat: &Residue, report: Report) -> Status {
+    let (number, fermat) = (number.clone(), fermat.clone());
+    let passed = attend(move || number.is_probable_prime(&fermat), &Stop::default(), report);
+    if passed == Some(true) { Status::ProbablePrime } else { Status::Composite }
 }

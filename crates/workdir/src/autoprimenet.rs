@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use minim_factoring::{Findings, Search};
 use minim_gimps::mfaktc::Checkpoint;
-use minim_gimps::read_text;
+use minim_gimps::{Work, read_text};
 use minim_job::{Event, Job, Report};
 use minim_mersenne::Exponent;
 use minim_store::Error;
@@ -90,16 +90,18 @@ impl TfProgress {
 
 /// The header of a PRPLL checkpoint, in a folder that PRPLL never opens, and that program's log,
 /// which AutoPrimeNet reads and watches in its PRPLL mode.
-pub(crate) struct LlProgress {
-    exponent: Exponent,
+pub(crate) struct TestProgress {
+    work: Work,
     folder: PathBuf,
     log: PathBuf,
 }
 
-impl LlProgress {
-    pub(crate) fn new(folder: &Path, worker: u32, exponent: Exponent) -> Self {
+impl TestProgress {
+    /// AutoPrimeNet looks for none of a certification.
+    pub(crate) fn new(folder: &Path, worker: u32, work: Work) -> Option<Self> {
         let log = folder.join(format!("gpuowl-{worker}.log"));
-        Self { exponent, folder: folder.join(format!("progress-{exponent}")), log }
+        let folder = folder.join(format!("progress-{}", work.exponent()));
+        (!matches!(work, Work::Cert { .. })).then_some(Self { work, folder, log })
     }
 
     /// `elapsed` is the time that all the iterations up to `iteration` would take.
@@ -108,9 +110,14 @@ impl LlProgress {
         if iteration == 0 {
             return Ok(());
         }
-        let (p, seconds) = (self.exponent, elapsed.as_secs_f64());
-        let path = self.folder.join(format!("{p}-{iteration:09}.ll"));
-        let header = format!("OWL LL 13 N=1*2^{p}-1 k={iteration} time={seconds:.3}\n");
+        let (p, seconds) = (self.work.exponent(), elapsed.as_secs_f64());
+        // AutoPrimeNet requires a PRP header's other fields, and takes only the iteration and the time.
+        let (ending, kind, others) = match self.work {
+            Work::Ll { .. } => ("ll", "LL", ""),
+            _ => ("prp", "PRP", " block=1000 res64=0000000000000000 err=0"),
+        };
+        let path = self.folder.join(format!("{p}-{iteration:09}.{ending}"));
+        let header = format!("OWL {kind} 13 N=1*2^{p}-1 k={iteration}{others} time={seconds:.3}\n");
         minim_store::create_folder(&self.folder)?;
         minim_store::replace(&path, &[header.as_bytes()])?;
         let entries = fs::read_dir(&self.folder).map_err(Error::io("list", &self.folder))?;

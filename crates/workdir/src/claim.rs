@@ -1,21 +1,21 @@
 //! Owning a job, and finishing it so that it has exactly one result, wherever a crash falls.
 //!
-//! The result's text is journalled first. Then it is appended, the work file is updated, the
-//! checkpoints go, and last the journal. Each step can be repeated, so whoever finds a journal
-//! simply does them all again.
+//! The result's text is journalled first. Then it is appended, the work file is updated, a proof
+//! is delivered, the checkpoints go, and last the journal. Each step can be repeated, so whoever
+//! finds a journal simply does them all again.
 
 use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use minim_gimps::{Author, Work};
+use minim_gimps::{Author, PrpRequest, Work};
 use minim_job::{Event, Report, Stop};
 use minim_store::{Format, Lock};
 use serde::{Deserialize, Serialize};
 
 use crate::shared_files::{Results, Worktodo};
 use crate::standing::Bulletin;
-use crate::task::{Left, Outcome, Turn, claim_name, saved_name};
+use crate::task::{Left, Outcome, Turn, claim_name};
 use crate::{Error, WorkDir};
 
 const FORMAT: Format = Format::new("journal", 1);
@@ -29,6 +29,8 @@ pub(crate) struct Assignment {
     /// The line's assignment ID when the job was taken.
     #[serde(skip)]
     pub(crate) id: Option<String>,
+    #[serde(skip)]
+    pub(crate) prp_request: Option<PrpRequest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,6 +94,11 @@ impl Claim<'_> {
         self.assignment.as_ref().map(|assignment| assignment.file.as_str())
     }
 
+    /// What the job's line requests, if it is one for a PRP test.
+    pub(crate) fn prp_request(&self) -> Option<PrpRequest> {
+        self.assignment.as_ref()?.prp_request.clone()
+    }
+
     /// `report`, which also posts the job's progress for `minim status`.
     pub(crate) fn publishing(&self, report: Report) -> impl FnMut(Event) {
         let mut bulletin = Bulletin::new(self.journal.with_extension("lock"));
@@ -118,7 +125,7 @@ impl Claim<'_> {
     ) -> Result<(), Error> {
         let (settings, mut author) = (&self.folder.settings, Author::default());
         (author.user, author.computer) = (settings.user.clone(), settings.computer.clone());
-        if let Some(Assignment { file, work, id }) = &self.assignment {
+        if let Some(Assignment { file, work, id, .. }) = &self.assignment {
             // AutoPrimeNet may have registered the line since. Trouble with the file must not cost
             // the result, and is reported when the file is updated.
             let now = Worktodo(self.folder.path.join(file)).read(stop, report);
@@ -183,9 +190,18 @@ impl Claim<'_> {
                 .settle(*work, next_bitlo, searched.clone(), stop, report)
                 .map_err(|cause| Error::LineWaiting { cause: Box::new(cause) })?;
         }
-        let saved = self.folder.saved().join(saved_name(outcome.work()));
-        // The result is out, and leftover checkpoints are no reason to hide it.
-        if let Err(error) = minim_store::remove_folder(&saved) {
+        if let Outcome::Prp(outcome) = outcome {
+            self.folder.deliver_proof(outcome).map_err(|cause| Error::ProofWaiting { cause })?;
+        }
+        let remove_input = |()| match outcome.work() {
+            Work::Cert { exponent, .. } => {
+                minim_store::remove(&self.folder.cert_start_path(exponent))
+            }
+            _ => Ok(()),
+        };
+        // The result is out, and leftover files are no reason to hide it.
+        let saved = self.folder.saved_work(outcome.work());
+        if let Err(error) = minim_store::remove_folder(&saved).and_then(remove_input) {
             report(Event::Warning(error.to_string()));
         }
         Ok(minim_store::remove(&self.journal)?)

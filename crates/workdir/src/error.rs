@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use minim_gimps::TextError;
-use minim_mersenne::Exponent;
+use minim_mersenne::{CofactorError, Exponent};
 
 /// A failure of the folder, or of the job in it.
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +21,10 @@ pub enum Error {
         path.display()
     )]
     NoWorkFile { path: PathBuf },
+    #[error("cannot use {}, the start value of a certification: {problem}", path.display())]
+    CertStart { path: PathBuf, problem: String },
+    #[error("{cause}. The result is reported, and the same command will deliver its proof")]
+    ProofWaiting { cause: minim_store::Error },
     #[error("{cause}. The result is reported, and the same command will update the work file")]
     LineWaiting { cause: Box<Error> },
     #[error(
@@ -31,6 +35,8 @@ pub enum Error {
         "{cause}. The checkpoints are whole, but the result is not stored, so keep this line:\n{line}"
     )]
     ResultUnstored { cause: minim_store::Error, line: String },
+    #[error(transparent)]
+    KnownFactors(#[from] CofactorError),
     #[error(transparent)]
     Test(#[from] minim_primality::Error),
     #[error(transparent)]
@@ -46,6 +52,7 @@ impl Error {
     pub fn is_bad_request(&self) -> bool {
         match self {
             Self::Settings { .. } | Self::NoWorkFile { .. } | Self::Text(_) => true,
+            Self::CertStart { .. } | Self::KnownFactors(_) => true,
             Self::Test(error) => error.is_bad_request(),
             Self::Factoring(error) => error.is_bad_request(),
             _ => false,

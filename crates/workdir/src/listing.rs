@@ -11,7 +11,7 @@ use minim_store::LckFile;
 use serde::Serialize;
 
 use crate::shared_files::Worktodo;
-use crate::{Error, Task, WorkDir};
+use crate::{Error, Task, WorkDir, prp};
 
 /// The lines of a work file at one moment.
 #[derive(Clone, Debug, Default)]
@@ -60,16 +60,19 @@ pub(crate) enum Verdict {
 impl Verdict {
     /// The verdict of a run that does `tasks`.
     pub(crate) fn of(line: Line, tasks: &[Task]) -> Self {
-        match line.parse() {
+        match line.parse_job() {
             Ok(Entry::Assignment { work, .. }) => {
                 match tasks.iter().map(|task| task.takes(work)).find(|takes| *takes != Ok(false)) {
-                    Some(Ok(_)) => Self::Ours(work),
+                    Some(Ok(_)) => line
+                        .prp_request()
+                        .and_then(|request| prp::objection(work.exponent(), &request))
+                        .map_or(Self::Ours(work), Self::Wrong),
                     Some(Err(cause)) => Self::Wrong(cause),
                     None => Self::Others(match work {
                         Work::Tf { .. } => "trial factoring, for `minim tf`",
                         Work::Ll { .. } => "a Lucas-Lehmer test, for `ll-test`",
-                        Work::Prp { .. } => "a PRP test",
-                        _ => "the certification of a proof",
+                        Work::Prp { .. } | Work::OtherPrp { .. } => "a PRP test, for `minim prp`",
+                        _ => "the certification of a proof, for `minim prp`",
                     }),
                 }
             }

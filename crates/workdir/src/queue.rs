@@ -12,6 +12,7 @@ use crate::claim::{Assignment, Claim};
 use crate::listing::Verdict;
 use crate::shared_files::Worktodo;
 use crate::task::{Left, Turn};
+use crate::test::Test;
 use crate::{Error, Outcome, Task, WorkDir};
 
 /// The counts that end a run through a work file. Serialised, they are what `--json` prints.
@@ -167,7 +168,15 @@ impl<'a> Queue<'a> {
     }
 
     fn judge(&self, line: Line) -> Verdict {
-        Verdict::of(line, std::slice::from_ref(&self.task))
+        match Verdict::of(line, std::slice::from_ref(&self.task)) {
+            // A missing start value must not hold up the other lines.
+            Verdict::Ours(work @ Work::Cert { exponent, .. }) if self.only.is_none() => {
+                let start = self.folder.cert_start(exponent);
+                start
+                    .map_or_else(|error| Verdict::Wrong(error.to_string()), |_| Verdict::Ours(work))
+            }
+            verdict => verdict,
+        }
     }
 
     fn name_wrong_line(&self, line: Line, cause: &str, report: Report) {
@@ -233,9 +242,9 @@ impl<'a> Queue<'a> {
                 (Task::Tf(task), Work::Tf { exponent, bitlo, bithi }) => {
                     self.folder.factor_stage(exponent, bitlo..bithi, task, &claim, stop, report)?
                 }
-                (Task::Ll(task), _) => {
-                    let outcome = self.folder.test(work.exponent(), task, &claim, stop, report)?;
-                    Turn::of_test(outcome)
+                (Task::Ll(task) | Task::Prp(task) | Task::Cert(task), _) => {
+                    let test = Test::of_line(work, claim.prp_request(), report)?;
+                    self.folder.test(&test, task, Some(&claim), stop, report)?
                 }
                 _ => continue,
             };
@@ -255,8 +264,9 @@ impl<'a> Queue<'a> {
                 let left = if outcome.interrupted { Left::Unfinished } else { Left::Nothing };
                 Turn { outcome: Outcome::Tf(outcome), left }
             }
-            (Task::Ll(task), _) => {
-                Turn::of_test(self.folder.run_ll(work.exponent(), task, stop, report)?)
+            (Task::Ll(task) | Task::Prp(task) | Task::Cert(task), _) => {
+                let test = Test::of_line(work, text.prp_request(work), report)?;
+                self.folder.test(&test, task, None, stop, report)?
             }
             _ => return Ok(None),
         };
@@ -288,8 +298,8 @@ impl<'a> Queue<'a> {
             let Some(work) = job.filter(|&work| wanted.is_none_or(|wanted| wanted == work)) else {
                 continue;
             };
-            let assignment =
-                Assignment { file: self.name.clone(), work, id: text.assignment_id(work) };
+            let (id, prp_request) = (text.assignment_id(work), line.prp_request());
+            let assignment = Assignment { file: self.name.clone(), work, id, prp_request };
             match self.folder.claim(work, Some(assignment)) {
                 Err(taken @ Error::Taken { .. })
                     if self.held.insert(work) && self.only.is_none() =>

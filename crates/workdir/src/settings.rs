@@ -1,4 +1,4 @@
-//! `minim.toml`, whose keys are the names of flags, and what `mfaktc.ini` says of the same things.
+//! `minim.toml`, whose keys are the names of flags, and what the peers' settings say of the same things.
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use minim_factoring::{SieveChoice, StopAfterFactor, TesterChoice};
 use minim_gimps::mfaktc::Ini;
+use minim_gimps::peers::{cudalucas, prpll};
 use minim_gimps::read_text;
 use minim_gpu::DeviceChoice;
+use minim_job::{Event, Report};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -36,9 +38,14 @@ pub struct Settings {
     /// The time between saves.
     #[serde(deserialize_with = "parsed")]
     pub save_every: Option<humantime::Duration>,
-    /// The time between Jacobi checks.
+    /// The time between Jacobi checks, and the most between Gerbicz checks.
     #[serde(deserialize_with = "parsed")]
     pub check_every: Option<humantime::Duration>,
+    /// The power of proofs, or 0 for none. The default suits the exponent.
+    pub proof_power: Option<u32>,
+    /// The most disk that the proofs of all the folder's tests may take. The default is what is free.
+    #[serde(deserialize_with = "parsed")]
+    pub proof_disk: Option<DiskSize>,
     /// Where factoring sieves.
     #[serde(deserialize_with = "parsed")]
     pub sieve: Option<SieveChoice>,
@@ -57,6 +64,24 @@ pub struct Settings {
     /// mfaktc's time between saves, which stands in for `save_every` in factoring alone.
     #[serde(skip)]
     pub(crate) checkpoint_delay: Option<Duration>,
+    /// A peer's names for the work file, and for the results of any but `worktodo-N.txt`.
+    #[serde(skip)]
+    pub(crate) work_file: Option<String>,
+    #[serde(skip)]
+    pub(crate) peer_results: Option<String>,
+}
+
+/// A count of bytes, written as `50G`, `1.5 TB` or `64GiB`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DiskSize(pub u64);
+
+impl FromStr for DiskSize {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let advice = |_| format!("{text:?} is not a size: write a number and a unit, such as 50G");
+        parse_size::parse_size(text).map(Self).map_err(advice)
+    }
 }
 
 impl Settings {
@@ -92,6 +117,32 @@ impl Settings {
         }
     }
 
+    /// The settings in the `CUDALucas.ini` and the `config.txt` of `folder`. Either may be no peer's
+    /// at all, so one that cannot be read is only named.
+    pub(crate) fn from_peers(folder: &Path, report: Report) -> Self {
+        // mfaktc's files keep their names, whoever else has used its folder.
+        let names_count = !folder.join("mfaktc.ini").is_file();
+        let mut warn = |text| report(Event::Warning(text));
+        let mut settings = Self::default();
+        for theirs in [cudalucas::settings(folder), prpll::settings(folder)] {
+            let Ok(theirs) = theirs.map_err(|error| warn(format!("{error}, so it is ignored")))
+            else {
+                continue;
+            };
+            theirs.complaints.into_iter().for_each(&mut warn);
+            settings = settings.or(Self {
+                user: theirs.user,
+                computer: theirs.computer,
+                device: theirs.device.map(DeviceChoice::Index),
+                proof_power: theirs.proof_power,
+                work_file: theirs.work_file.filter(|_| names_count),
+                peer_results: theirs.results_file.filter(|_| names_count),
+                ..Self::default()
+            });
+        }
+        settings
+    }
+
     /// These settings, with `fallback`'s wherever they have none.
     pub(crate) fn or(self, fallback: Self) -> Self {
         Self {
@@ -102,6 +153,8 @@ impl Settings {
             results: self.results.or(fallback.results),
             save_every: self.save_every.or(fallback.save_every),
             check_every: self.check_every.or(fallback.check_every),
+            proof_power: self.proof_power.or(fallback.proof_power),
+            proof_disk: self.proof_disk.or(fallback.proof_disk),
             sieve: self.sieve.or(fallback.sieve),
             tester: self.tester.or(fallback.tester),
             threads: self.threads.or(fallback.threads),
@@ -109,6 +162,8 @@ impl Settings {
             stages: self.stages.or(fallback.stages),
             add_file: self.add_file.or(fallback.add_file),
             checkpoint_delay: self.checkpoint_delay.or(fallback.checkpoint_delay),
+            work_file: self.work_file.or(fallback.work_file),
+            peer_results: self.peer_results.or(fallback.peer_results),
         }
     }
 }

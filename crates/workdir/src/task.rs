@@ -3,7 +3,7 @@
 use minim_gimps::Work;
 use serde::{Deserialize, Serialize};
 
-use crate::{LlTask, TfTask};
+use crate::{LlTask, PrpTask, TfTask, prp};
 
 /// Which lines of a work file to run, and how.
 #[non_exhaustive]
@@ -12,6 +12,10 @@ pub enum Task {
     Ll(LlTask),
     /// `Factor=` lines.
     Tf(TfTask),
+    /// `PRP=` and `PRPDC=` lines, and the `Cert=` lines that come with such work.
+    Prp(PrpTask),
+    /// `Cert=` lines alone.
+    Cert(PrpTask),
 }
 
 /// How a job ended. Serialised, it is the outcome that `--json` prints.
@@ -19,6 +23,11 @@ pub enum Task {
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Outcome {
+    // These two have all the fields of the next, so they must be tried first.
+    /// A PRP test.
+    Prp(minim_primality::PrpOutcome),
+    /// A certification.
+    Cert(minim_primality::CertOutcome),
     /// A Lucas-Lehmer test.
     Ll(minim_primality::Outcome),
     /// Trial factoring.
@@ -48,12 +57,23 @@ impl Task {
     /// Whether `work` is of this kind, or why it is of this kind and cannot be done.
     pub(crate) fn takes(&self, work: Work) -> Result<bool, String> {
         match (self, work) {
-            (Self::Ll(_), Work::Ll { exponent }) => match minim_squaring::MAX_EXPONENT {
-                limit if exponent.get() > limit => {
-                    Err(format!("the exponent {exponent} is past the limit of {limit}"))
+            (Self::Prp(_) | Self::Cert(_), Work::Cert { exponent, squarings })
+                if squarings > exponent.get() =>
+            {
+                Err(format!(
+                    "{squarings} squarings are more than the whole test of M{exponent} has"
+                ))
+            }
+            (Self::Ll(_), Work::Ll { exponent })
+            | (Self::Prp(_), Work::Prp { exponent } | Work::OtherPrp { exponent, .. })
+            | (Self::Prp(_) | Self::Cert(_), Work::Cert { exponent, .. }) => {
+                match minim_squaring::MAX_EXPONENT {
+                    limit if exponent.get() > limit => {
+                        Err(format!("the exponent {exponent} is past the limit of {limit}"))
+                    }
+                    _ => Ok(true),
                 }
-                _ => Ok(true),
-            },
+            }
             (Self::Tf(task), Work::Tf { exponent, bitlo, bithi }) => {
                 task.search(exponent, bitlo..bithi).map(|_| true).map_err(|error| error.to_string())
             }
@@ -64,17 +84,31 @@ impl Task {
     /// Whether the folder must be left alone.
     pub(crate) fn is_rehearsal(&self) -> bool {
         match self {
-            Self::Ll(task) => task.is_rehearsal(),
+            Self::Ll(task) | Self::Prp(task) | Self::Cert(task) => task.is_rehearsal(),
             Self::Tf(task) => task.is_rehearsal(),
         }
     }
 }
 
 impl Outcome {
+    /// What it has in common with every job on a squaring engine, if it is of one.
+    pub(crate) fn test(&self) -> Option<&minim_primality::Outcome> {
+        match self {
+            Self::Ll(test) => Some(test),
+            Self::Prp(outcome) => Some(&outcome.test),
+            Self::Cert(outcome) => Some(&outcome.test),
+            Self::Tf(_) => None,
+        }
+    }
+
     /// The job or the stage that this is the outcome of.
     pub(crate) fn work(&self) -> Work {
         match self {
             Self::Ll(test) => Work::Ll { exponent: test.exponent },
+            Self::Prp(outcome) => prp::work(outcome.test.exponent, &outcome.known_factors),
+            Self::Cert(outcome) => {
+                Work::Cert { exponent: outcome.test.exponent, squarings: outcome.squarings }
+            }
             Self::Tf(search) => {
                 Work::Tf { exponent: search.exponent, bitlo: search.bitlo, bithi: search.bithi }
             }
@@ -86,6 +120,7 @@ impl Outcome {
 pub(crate) fn saved_name(work: Work) -> String {
     match work {
         Work::Tf { bithi, .. } => format!("{}-{bithi}", claim_name(work)),
+        Work::Cert { squarings, .. } => format!("{}-{squarings}", claim_name(work)),
         _ => claim_name(work),
     }
 }
@@ -97,6 +132,7 @@ pub(crate) fn claim_name(work: Work) -> String {
         Work::Tf { exponent, bitlo, .. } => format!("tf-{exponent}-{bitlo}"),
         Work::Ll { exponent } => format!("ll-{exponent}"),
         Work::Prp { exponent } => format!("prp-{exponent}"),
+        Work::OtherPrp { exponent, fingerprint } => format!("prp-{exponent}-{fingerprint:08x}"),
         _ => format!("cert-{}", work.exponent()),
     }
 }

@@ -6,6 +6,9 @@ mod bandwidth;
 mod commands;
 mod factoring;
 mod faults;
+mod prp;
+mod prp_proofs;
+mod prp_switching;
 mod results;
 mod saves;
 #[path = "../support/mod.rs"]

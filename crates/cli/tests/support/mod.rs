@@ -14,6 +14,9 @@ use serde_json::Value;
 pub const LL_TEST: &str = env!("CARGO_BIN_EXE_ll-test");
 pub const MINIM: &str = env!("CARGO_BIN_EXE_minim");
 
+/// The MD5 of the proof of power 3 for M9973, from Python's integers.
+pub const PROOF_9973_MD5: &str = "4d781b0901f4b62f0234b84cca699c2d";
+
 /// A work folder, whose runs use one device.
 pub struct Folder {
     folder: tempfile::TempDir,
@@ -66,6 +69,30 @@ impl Folder {
 
     pub fn tf(&self, arguments: &str) -> Ran {
         finish(self.start_tf(arguments))
+    }
+
+    /// Starts `minim --json` with `arguments`.
+    pub fn start_minim(&self, arguments: &str) -> Child {
+        self.command(MINIM, arguments).args(["--json", "--device", self.device]).spawn().unwrap()
+    }
+
+    pub fn minim(&self, arguments: &str) -> Ran {
+        finish(self.start_minim(arguments))
+    }
+
+    /// The folder with a copy of what a peer wrote, or `None` if there are no samples.
+    pub fn with_peer_files(self, sample: &str) -> Option<Self> {
+        let Some(samples) = std::env::var_os("MINIM_SAMPLES") else {
+            eprintln!("skipped: MINIM_SAMPLES is not set");
+            return None;
+        };
+        let source = Path::new(&samples).join("peer-files").join(sample);
+        for (path, bytes) in self.files(source.to_str().unwrap()) {
+            let copy = self.folder.path().join(path.strip_prefix(&source).unwrap());
+            fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            fs::write(copy, bytes).unwrap();
+        }
+        Some(self)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -176,8 +203,18 @@ pub fn gmp_res64(p: u64, iteration: u64) -> String {
 
 /// The exponent, iteration and res64 of each published LL residue.
 pub fn known_residues() -> Vec<(u64, u64, &'static str)> {
-    let rows =
-        include_str!("../samples/residues.csv").lines().filter_map(|line| line.strip_prefix("LL,"));
+    known_residues_of("LL")
+}
+
+/// 3^(2^`iteration`), by GMP alone.
+pub fn gmp_squarings(p: u64, iteration: u64) -> Residue {
+    (0..iteration).fold(Residue::new(Exponent::new(p).unwrap(), 3), |value, _| value.squared())
+}
+
+/// The published residues of `test`, which is `LL` or `PRP`.
+pub fn known_residues_of(test: &str) -> Vec<(u64, u64, &'static str)> {
+    let lines = include_str!("../samples/residues.csv").lines();
+    let rows = lines.filter_map(|line| line.strip_prefix(test)?.strip_prefix(','));
     let parse = |row: &'static str| {
         let fields: Vec<&str> = row.split(',').collect();
         (fields[0].parse().unwrap(), fields[1].parse().unwrap(), fields[2])

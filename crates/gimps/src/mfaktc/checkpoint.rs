@@ -10,8 +10,8 @@ use std::time::Duration;
 use crc::{Algorithm, CRC_32_CKSUM, Crc};
 use minim_mersenne::Exponent;
 
-/// The checksum of releases up to 0.23. Later ones use zlib's.
-const OLD_CRC: Crc<u32> = Crc::<u32>::new(&Algorithm { xorout: 0, ..CRC_32_CKSUM });
+/// The checksum of releases up to 0.23, and of CUDALucas. Later ones use zlib's.
+pub(crate) const OLD_CRC: Crc<u32> = Crc::<u32>::new(&Algorithm { xorout: 0, ..CRC_32_CKSUM });
 
 /// The version word of the lines that minim writes.
 const OWN_VERSION: &str = "minim";

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use crate::text::{self, TextError, read_text};
+use crate::text::{TextError, ini_value, read_text};
 
 const MOST_BYTES: u64 = 256 << 10;
 
@@ -33,14 +33,7 @@ impl Ini {
     /// The file at `path`. A missing one sets nothing.
     pub fn read(path: &Path) -> Result<Self, TextError> {
         let text = read_text(path, MOST_BYTES)?.unwrap_or_default();
-        let find = |key: &str| {
-            text::lines(&text).zip(1..).find_map(|(line, number)| {
-                let line = String::from_utf8_lossy(line);
-                let (name, value) = line.split_once('=')?;
-                let value = value.split(" #").next()?.split(" ;").next()?.trim().trim_matches('"');
-                name.trim().eq_ignore_ascii_case(key).then(|| (number, value.to_owned()))
-            })
-        };
+        let find = |key| ini_value(&text, key);
         let name = |key| find(key).map(|(_, name)| name).filter(|name| !name.is_empty());
         let mut complaints = Vec::new();
         let mut number = |key, allowed: RangeInclusive<u32>| {

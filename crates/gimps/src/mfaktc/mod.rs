@@ -8,6 +8,7 @@ use std::ops::Range;
 use minim_mersenne::Exponent;
 
 pub use checkpoint::Checkpoint;
+pub(crate) use checkpoint::OLD_CRC;
 pub use ini::Ini;
 
 /// A stage of several bit levels has at most this many values of k.

@@ -76,12 +76,9 @@ impl LlResult {
         serde_json::to_string(&line).expect("a result is plain data")
     }
 
-    /// Prime95's saturating counters and flags.
     fn error_code(&self) -> u32 {
-        self.jacobi_errors.min(15) << 4
-            | self.roundoff_errors.min(63) << 8
-            | self.zeroed_errors.min(1) << 14
-            | self.invalid_errors.min(15) << 16
+        super::error_code(self.roundoff_errors, self.zeroed_errors, self.invalid_errors)
+            | self.jacobi_errors.min(15) << 4
     }
 }
 

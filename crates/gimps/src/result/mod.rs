@@ -1,6 +1,7 @@
 //! Result lines: one JSON object each, always under minim's own name.
 
 mod ll;
+mod prp;
 mod tf;
 
 use std::time::SystemTime;
@@ -8,6 +9,7 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 pub use ll::LlResult;
+pub use prp::{CertResult, PrpResult, Squarings};
 pub use tf::TfResult;
 
 /// Who gets the credit, and for which assignment. AutoPrimeNet fills in missing names.
@@ -66,4 +68,9 @@ impl<'a> Origin<'a> {
             os: System { os, architecture: std::env::consts::ARCH },
         }
     }
+}
+
+/// Prime95's saturating counters and flags, for the errors that every kind of test can meet.
+fn error_code(roundoff: u32, zeroed: u32, invalid: u32) -> u32 {
+    roundoff.min(63) << 8 | zeroed.min(1) << 14 | invalid.min(15) << 16
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use minim_mersenne::{Exponent, ExponentError};
 
-use super::Work;
+use super::{PrpRequest, Work};
 
 /// The limit on a line's length. Real ones stay under a tenth of it, even with known factors.
 const MOST_BYTES: usize = 8 << 10;
@@ -60,8 +60,29 @@ pub enum LineError {
 }
 
 impl Line<'_> {
-    /// What the line says.
+    /// What the line says. Every PRP test is a [`Work::Prp`] here, whatever it requests.
     pub fn parse(&self) -> Result<Entry, LineError> {
+        self.parse_into(&mut None)
+    }
+
+    /// The same, with the work by which a [`super::WorkFile`] knows the line's job.
+    pub fn parse_job(&self) -> Result<Entry, LineError> {
+        let mut request = None;
+        Ok(match (self.parse_into(&mut request)?, request) {
+            (Entry::Assignment { work, id }, Some(request)) => {
+                Entry::Assignment { work: request.work(work.exponent()), id }
+            }
+            (entry, _) => entry,
+        })
+    }
+
+    /// What a sound `PRP=` or `PRPDC=` line requests.
+    pub fn prp_request(&self) -> Option<PrpRequest> {
+        let mut request = None;
+        self.parse_into(&mut request).ok().and(request)
+    }
+
+    fn parse_into(&self, request: &mut Option<PrpRequest>) -> Result<Entry, LineError> {
         if self.bytes.len() > MOST_BYTES {
             return Err(LineError::TooLong);
         }
@@ -83,7 +104,11 @@ impl Line<'_> {
             "factor" if known_factors.is_empty() => Some(factor(&fields)?),
             "factor" => return Err(LineError::Fields { form: FACTOR }),
             "test" | "doublecheck" => Some(lucas_lehmer(&fields)?),
-            "prp" | "prpdc" => prp(&fields, known_factors)?,
+            "prp" | "prpdc" => prp(&fields, known_factors)?.map(|(exponent, mut wanted)| {
+                wanted.wants_p_minus_1 |= without_bounds(text) != text;
+                *request = Some(wanted);
+                Work::Prp { exponent }
+            }),
             "cert" => cert(&fields)?,
             "pfactor" | "pminus1" => return Ok(Entry::Foreign("P-1 factoring")),
             "pplus1" => return Ok(Entry::Foreign("P+1 factoring")),
@@ -197,7 +222,7 @@ fn power_of_two([k, b, n, c]: [&str; 4]) -> Result<Option<&str>, LineError> {
     Ok(((k, b, c) == (1, 2, -1)).then_some(n))
 }
 
-fn prp(fields: &[&str], known_factors: &str) -> Result<Option<Work>, LineError> {
+fn prp(fields: &[&str], known_factors: &str) -> Result<Option<(Exponent, PrpRequest)>, LineError> {
     let (n, rest) = match fields.split_first_chunk() {
         Some((form, rest)) if rest.len() <= 4 => (power_of_two(*form)?, rest),
         // gpuowl's short form.
@@ -209,12 +234,16 @@ fn prp(fields: &[&str], known_factors: &str) -> Result<Option<Work>, LineError> 
     if !known_factors.is_empty() && !known_factors.strip_suffix('"').is_some_and(is_list) {
         return Err(LineError::Fields { form: PRP });
     }
+    let field = |index: usize| rest.get(index).copied().unwrap_or("0");
+    let mut request = PrpRequest::usual(known_factors.trim_end_matches('"').split(','))
+        .with(number(field(2), "a base")?, number(field(3), "a residue type")?);
+    request.wants_p_minus_1 = number::<f64>(field(1), "a number")? > 0.0;
     match n.map(exponent).transpose() {
         // Prime95 tests what is left of 2^n − 1 for a composite n too.
         Err(LineError::Exponent(ExponentError::Composite { .. })) if !known_factors.is_empty() => {
             Ok(None)
         }
-        exponent => Ok(exponent?.map(|exponent| Work::Prp { exponent })),
+        exponent => Ok(exponent?.map(|exponent| (exponent, request))),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Work files. An edit changes the lines of one job, and keeps all others byte for byte.
 
 mod line;
+mod prp;
 
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::{self, TextError, read_text};
 pub use line::{Entry, Line, LineError};
+pub use prp::PrpRequest;
 
 /// A job, as it is known whoever rewrites its line: by its fields, without its assignment ID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,6 +27,9 @@ pub enum Work {
     Prp { exponent: Exponent },
     /// The certification of a proof.
     Cert { exponent: Exponent, squarings: u64 },
+    /// A probable-prime test with known factors, or with another base or residue type, as
+    /// [`PrpRequest::work`] tells it from the others of its exponent.
+    OtherPrp { exponent: Exponent, fingerprint: u32 },
 }
 
 impl Work {
@@ -33,6 +38,7 @@ impl Work {
         let (Self::Tf { exponent, .. }
         | Self::Ll { exponent }
         | Self::Prp { exponent }
+        | Self::OtherPrp { exponent, .. }
         | Self::Cert { exponent, .. }) = self;
         exponent
     }
@@ -64,6 +70,11 @@ impl WorkFile {
     /// The assignment ID of the first line for `work` that has one.
     pub fn assignment_id(&self, work: Work) -> Option<String> {
         self.copies(work).find_map(|(_, id)| id)
+    }
+
+    /// What the first line for `work` requests, if that is a PRP test.
+    pub fn prp_request(&self, work: Work) -> Option<PrpRequest> {
+        self.copies(work).next()?.0.prp_request()
     }
 
     /// Removes every line for `work`; or, if it goes on from `next_bitlo`, writes that in each.
@@ -99,7 +110,7 @@ impl WorkFile {
     fn copies(&self, work: Work) -> impl Iterator<Item = (Line<'_>, Option<String>)> {
         let digits = Finder::new(&work.exponent().to_string()).into_owned();
         let candidates = self.lines().filter(move |line| digits.find(line.bytes).is_some());
-        candidates.filter_map(move |line| match line.parse() {
+        candidates.filter_map(move |line| match line.parse_job() {
             Ok(Entry::Assignment { work: assigned, id }) if assigned == work => Some((line, id)),
             _ => None,
         })

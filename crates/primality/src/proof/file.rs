@@ -66,6 +66,11 @@ impl Proof {
         })
     }
 
+    /// Its count of middles. Checking it takes about p / 2^power squarings.
+    pub fn power(&self) -> u32 {
+        self.contents.middles.len() as u32
+    }
+
     /// The p of the number whose test it proves.
     pub fn exponent(&self) -> Exponent {
         self.contents.number.exponent()

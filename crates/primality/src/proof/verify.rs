@@ -38,7 +38,7 @@ impl Proof {
         pace: Pace,
         report: Report,
     ) -> Result<Verdict, Error> {
-        let (Contents { number, last, middles }, never) = (&self.contents, Stop::default());
+        let (Contents { number, last, .. }, never) = (&self.contents, Stop::default());
         let mut calculator =
             Calculator::new(&mut engine, self.exponent(), pace.slice, &never, report);
         let valid = calculator.confirm(|calculator| self.contents.holds(calculator))? == Some(true);
@@ -47,9 +47,9 @@ impl Proof {
             exponent: self.exponent(),
             valid,
             res64: fermat.res64(),
-            status: valid.then(|| prp::status(number, &fermat)),
+            status: valid.then(|| prp::status(number, &fermat, report)),
             known_factors: number.known_factors(),
-            power: middles.len() as u32,
+            power: self.power(),
             md5: self.md5.clone(),
         })
     }

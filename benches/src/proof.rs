@@ -1,0 +1,52 @@
+//! The time and the memory that a proof takes.
+
+use std::fs;
+
+use minim_job::Report;
+use minim_mersenne::{Cofactor, Exponent};
+use minim_squaring::Request;
+use serde::Serialize;
+
+use crate::Error;
+use crate::speed::open;
+
+/// What one proof cost.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ProofCost {
+    /// The p of 2^p − 1.
+    pub exponent: Exponent,
+    /// The proof's power.
+    pub power: u32,
+    /// Reading the residues, folding them, and writing the file.
+    pub building_seconds: f64,
+    /// Checking it.
+    pub verifying_seconds: f64,
+    /// The most memory that this process has had resident so far, if the system tells.
+    pub peak_host_bytes: Option<u64>,
+}
+
+/// Builds and checks a proof of `power` on random residues, which go to a temporary folder.
+pub fn time_proof(
+    exponent: Exponent,
+    power: u32,
+    request: &Request,
+    report: Report,
+) -> Result<ProofCost, Error> {
+    let folder = tempfile::tempdir().map_err(Error::Folder)?;
+    let (engine, number) = (open(exponent, request)?, Cofactor::whole(exponent));
+    let times = minim_primality::time_proof(engine, &number, power, folder.path(), report)?;
+    Ok(ProofCost {
+        exponent,
+        power,
+        building_seconds: times.building.as_secs_f64(),
+        verifying_seconds: times.verifying.as_secs_f64(),
+        peak_host_bytes: peak_resident_bytes(),
+    })
+}
+
+fn peak_resident_bytes() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let figure = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+    figure.trim().parse().ok().map(|kibibytes: u64| kibibytes << 10)
+}

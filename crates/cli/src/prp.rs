@@ -1,0 +1,66 @@
+//! `minim prp`.
+
+use clap::Args;
+use minim_mersenne::Cofactor;
+use minim_primality::{CertOutcome, MAX_PROOF_POWER, PrpOutcome};
+use minim_workdir::{DiskSize, Task};
+
+use crate::Common;
+use crate::console::Console;
+use crate::failure::{Failure, Status};
+use crate::jobs;
+use crate::squaring::{self, TestFlags};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// A prime up to 10^9, such as 25056947, M25056947 or 25,056,947; or a work file whose PRP=,
+    /// PRPDC= and Cert= lines to run [default: worktodo.txt]
+    #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
+    subject: Option<String>,
+    /// Test what these factors leave of 2^P - 1
+    #[arg(long, value_name = "F1,F2", value_delimiter = ',')]
+    known_factors: Vec<String>,
+    /// The proof's power, or 0 for no proof [default: from P and the free disk]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_PROOF_POWER)))]
+    proof_power: Option<u32>,
+    /// The most disk that the proofs of all the folder's tests may take, such as 50G [default: what is free]
+    #[arg(long, value_name = "SIZE")]
+    proof_disk: Option<DiskSize>,
+    #[command(flatten)]
+    test: TestFlags,
+}
+
+pub(crate) fn run(
+    arguments: Arguments,
+    common: &Common,
+    console: &mut Console,
+) -> Result<(), Failure> {
+    let (task, mut flags) = arguments.test.read(common);
+    (flags.proof_power, flags.proof_disk) = (arguments.proof_power, arguments.proof_disk);
+
+    let subject = arguments.subject.as_deref();
+    let Some(exponent) = squaring::exponent_unless_file(subject)? else {
+        if !arguments.known_factors.is_empty() {
+            let advice = "--known-factors needs an exponent: a work file has them in its lines";
+            return Err(Failure::new(Status::BadInput, advice));
+        }
+        return jobs::work_through(subject, Task::Prp(task), flags, common, console);
+    };
+    let number =
+        Cofactor::new(exponent, &arguments.known_factors).map_err(minim_workdir::Error::from)?;
+    let (folder, stop) = jobs::begin(&common.dir, flags, console)?;
+    let outcome = folder.run_prp(&number, &task, &stop, &mut |event| console.show(event))?;
+    console.print(describe(&outcome))?;
+    console.print_json(&outcome)
+}
+
+pub(crate) fn describe(outcome: &PrpOutcome) -> String {
+    let proof =
+        outcome.proof.as_ref().map(|proof| format!(", with a proof of power {}", proof.power));
+    let number = squaring::number(outcome.test.exponent, &outcome.known_factors);
+    squaring::describe(&number, &outcome.test) + &proof.unwrap_or_default()
+}
+
+pub(crate) fn describe_cert(outcome: &CertOutcome) -> String {
+    squaring::describe(&format!("The certification of M{}", outcome.test.exponent), &outcome.test)
+}

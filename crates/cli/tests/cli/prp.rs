@@ -1,0 +1,194 @@
+//! `minim prp`: its answers, its checks, and its work lines. Fixed values are from Python's integers,
+//! unless a peer is named.
+
+use minim_mersenne::{Exponent, Residue};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const ID: &str = "0123456789ABCDEF0123456789ABCDEF";
+
+#[test]
+fn published_residues_are_reproduced() {
+    for (p, iteration, res64) in
+        known_residues_of("PRP").into_iter().filter(|row| row.0 * row.1 < 3 << 30)
+    {
+        let outcome = Folder::new().minim(&format!("prp {p} --iterations {iteration}")).outcome();
+        assert_eq!(
+            fields(&outcome, &["status", "iteration", "res64"]),
+            json!(["partial", iteration, res64])
+        );
+    }
+    // PrMers has this one in its tests.
+    let outcome = Folder::new().minim("prp 100003 --proof-power 0").outcome();
+    assert_eq!(fields(&outcome, &["res64", "proof"]), json!(["1cf45e9503c71fd6", null]));
+    assert!(outcome["res2048"].as_str().unwrap().starts_with("af262d00ed00a05d"));
+}
+
+#[test]
+fn exactly_the_mersenne_primes_pass() {
+    let folder = Folder::new();
+    let lines = Exponent::within(2..=131).map(|p| format!("PRP=1,2,{p},-1\n"));
+    folder.write("worktodo.txt", lines.collect::<String>());
+    let ran = folder.minim("prp");
+    assert!(ran.tally() == (0, [32, 0, 0]) && !ran.stderr.contains("warning"), "{ran:?}");
+    let passed = folder.results().into_iter().filter(|line| line["status"] == "P");
+    let passed: Value = passed.map(|line| line["exponent"].clone()).collect();
+    assert_eq!(passed, json!([2, 3, 5, 7, 13, 17, 19, 31, 61, 89, 107, 127]));
+}
+
+#[test]
+fn a_cofactor_has_a_type_5_residue_and_a_false_factor_is_refused() {
+    let folder = Folder::new();
+    folder.minim("prp 881 --known-factors 26433").assert_refused(2, "26433 does not divide M881");
+    assert!(folder.files("").is_empty());
+    let outcome = folder.minim("prp 881 --known-factors 26431 --proof-power 2").outcome();
+    assert_eq!(
+        fields(&outcome, &["status", "res64"]),
+        json!(["probable-prime", "7c87afebaf75a56a"])
+    );
+    assert_eq!(
+        folder.result_fields(&["status", "residue-type", "known-factors"]),
+        json!([["P", 5, ["26431"]]])
+    );
+    let (path, proof) = folder.files("proof").remove(0);
+    assert!(proof.starts_with(b"PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER=2\nNUMBER=M881/26431\n"));
+    let verdict =
+        folder.minim(&format!("verify proof/{}", path.file_name().unwrap().display())).outcome();
+    assert_eq!(fields(&verdict, &["valid", "status"]), json!([true, "probable-prime"]));
+}
+
+#[test]
+fn each_fault_is_undone_wherever_it_falls() {
+    for (p, status) in [(2203, "probable-prime"), (2207, "composite")] {
+        let expected = gmp_squarings(p, p).ninth().res64();
+        // Blocks have 46 iterations.
+        for iteration in [0, 1, 92, 1000, p - 1, p] {
+            for kind in ["flip", "zero", "nan"] {
+                let folder = Folder::new();
+                let outcome =
+                    folder.minim(&format!("prp {p} --inject-fault {kind}@{iteration}")).outcome();
+                let found = fields(&outcome, &["status", "res64", "errors"]);
+                assert_eq!(found, json!([status, expected, 1]), "{kind}@{iteration}");
+                assert!(folder.files("").is_empty());
+            }
+        }
+    }
+    for (fault, end) in [("flip@30", 30), ("flip@990", 990), ("zero@500", 600)] {
+        let outcome = Folder::new()
+            .minim(&format!("prp 9973 --iterations {end} --inject-fault {fault}"))
+            .outcome();
+        assert_eq!(
+            fields(&outcome, &["res64", "errors"]),
+            json!([gmp_squarings(9973, end).res64(), 1])
+        );
+    }
+}
+
+#[test]
+fn a_test_resumes_from_any_iteration_and_spares_work_past_its_goal() {
+    let (folder, mut reached) = (Folder::new(), 0);
+    for end in [1, 99, 100, 1247, 5000, 9972] {
+        let outcome =
+            folder.minim(&format!("prp 9973 --proof-power 3 --iterations {end}")).outcome();
+        let found = fields(&outcome, &["resumed_from", "res64", "errors"]);
+        assert_eq!(found, json!([reached, gmp_squarings(9973, end).res64(), 0]));
+        reached = end;
+    }
+    let before = folder.files("");
+    folder.minim("prp 9973 --proof-power 5 --iterations 3000").outcome();
+    assert_eq!(folder.files(""), before);
+    assert_eq!(
+        folder.minim("prp 9973").outcome()["proof"],
+        json!({ "power": 3, "md5": PROOF_9973_MD5 })
+    );
+}
+
+#[test]
+fn lines_that_differ_in_factors_base_or_type_are_different_jobs() {
+    let folder = Folder::new();
+    let kept = "PRP=1,2,881,-1,99,0,5,1\r\nPRPDC=1,2,881,-1,99,0,3,4\r\nPRP=1,2,881,-1,\"26433\"\r\nTest=127\r\n";
+    let ours = format!(
+        "PRP=1,2,881,-1,60,2\r\nPRPDC={ID},1,2,881,-1,99,0,3,5,\"26431\"\r\nPRP=1,2,881,-1,99,0,3,1\r\n"
+    );
+    folder.write("worktodo.txt", format!("{kept}{ours}"));
+    let ran = folder.minim("prp");
+    assert_eq!((ran.tally(), folder.read("worktodo.txt").as_str()), ((2, [2, 3, 0]), kept));
+    for said in
+        ["line 1: it asks for base 5", "residue type 4", "line 3: the known factor 26433", "P-1"]
+    {
+        assert!(ran.stderr.contains(said), "{ran:?}");
+    }
+    assert_eq!(
+        folder.result_fields(&["worktype", "status", "residue-type", "aid"]),
+        json!([["PRP-3", "C", 1, null], ["PRP-3", "P", 5, ID]])
+    );
+    assert_eq!(folder.files("proof").len(), 2);
+}
+
+#[test]
+fn a_numbered_work_file_has_its_own_results_and_shows_its_progress() {
+    let folder = Folder::new();
+    folder.write("worktodo-0.txt", "PRP=1,2,86249,-1\n");
+    let mut child = folder.start_minim("prp --save-every 0s --proof-power 0");
+    wait_until(|| !folder.files("progress-86249").is_empty());
+    signal(&child, rustix::process::Signal::TERM);
+    let stopped: Value = serde_json::from_str(await_first_line(&mut child).trim()).unwrap();
+    assert_eq!(finish(child).status, Some(0));
+    let iteration = stopped["iteration"].as_u64().unwrap();
+    assert_eq!(stopped["res64"], json!(gmp_squarings(86_249, iteration).res64()));
+    let (path, header) = folder.files("progress-86249").remove(0);
+    assert!(
+        path.extension().unwrap() == "prp" && header.starts_with(b"OWL PRP 13 N=1*2^86249-1 k=")
+    );
+
+    assert_eq!(folder.minim("prp --proof-power 0").tally(), (0, [1, 0, 0]));
+    assert!(folder.read("results-0.txt").contains("56050b5b17ab3db5"));
+    assert!(!folder.path("progress-86249").exists());
+}
+
+fn await_first_line(child: &mut std::process::Child) -> String {
+    use std::io::BufRead;
+    std::io::BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+}
+
+fn start_value(value: i64) -> Vec<u8> {
+    Residue::new(Exponent::new(9973).unwrap(), value).to_le_bytes()
+}
+
+#[test]
+fn a_certification_is_checked_saved_and_resumed() {
+    let hash = "9fe66b9074b547b914141436e385bc88c0eeb623a355abc26c88bccfd279b362";
+    let folder = Folder::new();
+    folder.write("worktodo.txt", format!("Cert={ID},1,2,9973,-1,1000\n"));
+    folder.write("M9973.cert", start_value(5));
+    assert_eq!(folder.minim("prp --iterations 200").tally(), (0, [0, 0, 1]));
+    folder.write("M9973.cert", start_value(3));
+    assert!(folder.minim("prp --iterations 400").stderr.contains("another start value"));
+    assert!(folder.minim("prp --inject-fault flip@1000").stdout.contains(hash));
+
+    let ran = folder.minim("prp");
+    assert!(ran.tally() == (0, [1, 0, 0]) && ran.stderr.contains("resuming from iteration 400"));
+    assert_eq!(
+        folder.result_fields(&["worktype", "sha3-hash", "squarings", "aid", "status"]),
+        json!([["Cert", hash, 1000, ID, null]])
+    );
+    assert!(folder.files("checkpoints").is_empty() && !folder.path("M9973.cert").exists());
+}
+
+#[test]
+fn a_certification_without_a_sound_start_value_is_named_and_kept() {
+    for (start, cause) in
+        [(None, "No such file"), (Some(vec![3]), "it has 1 bytes"), (Some(start_value(0)), "is 0")]
+    {
+        let folder = Folder::new();
+        folder.write("worktodo.txt", "Cert=1,2,9973,-1,1000\nPRP=1,2,127,-1\n");
+        start.inspect(|bytes| folder.write("M9973.cert", bytes));
+        let ran = folder.minim("prp");
+        assert_eq!(
+            (ran.tally(), folder.read("worktodo.txt")),
+            ((2, [1, 1, 0]), "Cert=1,2,9973,-1,1000\n".into())
+        );
+        assert!(ran.stderr.contains("M9973.cert") && ran.stderr.contains(cause), "{ran:?}");
+    }
+}

@@ -1,0 +1,170 @@
+//! Coming from CUDALucas or PRPLL, with their checkpoints, settings and flags.
+
+use std::fs;
+
+use minim_mersenne::{Exponent, Residue};
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn the_peers_own_checkpoints_resume_to_their_residues_and_stay_as_they_are() {
+    for (sample, test, start, end, res64) in [
+        ("cudalucas", "ll", 186_748, 187_000, "5bd467a84fe5749d"),
+        ("prpll-ll", "ll", 20_000, 21_000, "c59a6b038bd975a5"),
+        ("prpll-prp", "prp", 20_000, 21_000, "8c8d2e6bf62bfc63"),
+    ] {
+        let Some(folder) = Folder::new().with_peer_files(sample) else { return };
+        let theirs = folder.files("");
+        let outcome = folder.minim(&format!("{test} 1257787 --iterations {end}")).outcome();
+        assert_eq!(
+            fields(&outcome, &["resumed_from", "res64", "errors"]),
+            json!([start, res64, 0])
+        );
+        let now = folder.files("");
+        assert!(theirs.iter().all(|file| now.contains(file)));
+    }
+}
+
+fn m9973(value: i64) -> Residue {
+    Residue::new(Exponent::new(9973).unwrap(), value)
+}
+
+fn ll_residue(iteration: u64) -> Residue {
+    (0..iteration).fold(m9973(4), |value, _| value.squared().plus(-2))
+}
+
+/// As 32-bit words, after their published checksum if one is given.
+fn prpll_body(residue: &Residue, published: Option<u32>) -> Vec<u8> {
+    let words = [residue.to_le_bytes(), vec![0]].concat();
+    [&published.unwrap_or_else(|| crc32fast::hash(&words)).to_le_bytes()[..], &words].concat()
+}
+
+/// CUDALucas's checkpoint after 1000 iterations, whose checksum is from Python.
+fn cudalucas_checkpoint() -> Vec<u8> {
+    let trailer = [9973_u32, 1024, 1001, 5263, 61, 0, 0, 0, 0, 0x3B30_D807].map(u32::to_le_bytes);
+    [&ll_residue(1000).shifted(5263).to_le_bytes()[..], &[0], trailer.as_flattened()].concat()
+}
+
+fn prpll_ll_checkpoint(residue: &Residue, checksum: Option<u32>) -> Vec<u8> {
+    [b"OWL LL 13 N=1*2^9973-1 k=1000 time=1.5\n".to_vec(), prpll_body(residue, checksum)].concat()
+}
+
+/// PRPLL's checkpoint after 3000 iterations, with `header`, and the proof residues up to there.
+fn prpll_prp_folder(header: &str) -> Folder {
+    let product = gmp_squarings(9973, 1000).times(&gmp_squarings(9973, 2000)).times(&m9973(3));
+    let (folder, body) = (Folder::new(), prpll_body(&product, Some(0xDA8E_0A34)));
+    let body = if header.starts_with("OWL PRP 12") { &body[4..] } else { &body };
+    fs::create_dir_all(folder.path("9973/proof")).unwrap();
+    folder.write("9973/9973-000003000.prp", [header.as_bytes(), b"\n", body].concat());
+    for point in [1247, 2494] {
+        folder.write(&format!("9973/proof/{point}"), prpll_body(&gmp_squarings(9973, point), None));
+    }
+    folder
+}
+
+const PRP_HEADER: &str =
+    "OWL PRP 13 N=1*2^9973-1 k=3000 block=1000 res64=848cf49e7d55bd14 err=2 time=0.5";
+
+#[test]
+fn a_prp_test_is_finished_with_the_proof_residues_that_prpll_left() {
+    for header in [PRP_HEADER, "OWL PRP 12 9973 3000 1000 848cf49e7d55bd14 2 3666741812"] {
+        let folder = prpll_prp_folder(header);
+        let theirs = folder.files("9973");
+        assert_eq!(
+            folder.minim("prp 9973 --proof-power 6 --iterations 3001").outcome()["resumed_from"],
+            3000
+        );
+        let outcome = folder.minim("prp 9973").outcome();
+        assert_eq!(
+            json!([outcome["resumed_from"], outcome["proof"]["md5"]]),
+            json!([3001, PROOF_9973_MD5])
+        );
+        assert_eq!(
+            folder.result_fields(&["errors", "error-code"]),
+            json!([[{ "gerbicz": 2 }, "00200000"]])
+        );
+        assert_eq!(folder.files("9973"), theirs);
+    }
+    let folder = prpll_prp_folder(PRP_HEADER);
+    folder.write("9973/proof/1247", "damaged");
+    assert_eq!(folder.minim("prp 9973").outcome()["proof"]["power"], 2);
+    assert_eq!(folder.minim("prp 9973 --fresh").outcome()["resumed_from"], 0);
+}
+
+#[test]
+fn a_mismatched_prp_checkpoint_is_refused_with_its_cause() {
+    for (old, new, cause) in [
+        ("res64=8", "res64=9", "does not give the res64"),
+        ("block=1000", "block=500", "does not give the res64"),
+        ("block=1000", "block=0", "no state that a test can reach"),
+        ("2^9973", "2^9967", "belongs to M9967"),
+        ("PRP 13", "PRP 14", "first line"),
+    ] {
+        let ran =
+            prpll_prp_folder(&PRP_HEADER.replace(old, new)).minim("prp 9973 --iterations 3001");
+        assert!(ran.outcome()["resumed_from"] == 0 && ran.stderr.contains(cause), "{ran:?}");
+    }
+}
+
+#[test]
+fn an_ll_checkpoint_is_imported_only_if_it_is_sound() {
+    let (whole, right) = (cudalucas_checkpoint(), ll_residue(1000));
+    let flipped = [&[whole[0] ^ 1], &whole[1..]].concat();
+    let mut flips = (0..).map(|bit| right.with_bit_flipped(bit));
+    let wrong = flips.find(|value| value.plus(-2).jacobi() == 1).unwrap();
+    let prpll = "ll-9973/9973-000001000.ll";
+    for (files, start, said) in [
+        (vec![("c9973", whole.clone())], 1000, "importing CUDALucas's"),
+        (vec![("c9973", flipped), ("t9973", whole.clone())], 1000, "checksum does not match"),
+        (vec![("c9973", whole[1..].to_vec())], 0, "wrong size"),
+        (vec![(prpll, prpll_ll_checkpoint(&right, Some(0x28CB_8186)))], 1000, "importing PRPLL's"),
+        (vec![(prpll, prpll_ll_checkpoint(&wrong, None))], 0, "fails the Jacobi check"),
+        (vec![(prpll, prpll_ll_checkpoint(&m9973(0), None))], 0, "no state that a test can reach"),
+    ] {
+        let folder = Folder::new();
+        fs::create_dir(folder.path("ll-9973")).unwrap();
+        files.iter().for_each(|(name, bytes)| folder.write(name, bytes));
+        let ran = folder.ll("9973");
+        assert_eq!(
+            fields(&ran.outcome(), &["resumed_from", "res64"]),
+            json!([start, "18157db4bc99e72a"])
+        );
+        assert!(ran.stderr.contains(said), "{ran:?}");
+        assert!(files.iter().all(|(name, bytes)| fs::read(folder.path(name)).unwrap() == *bytes));
+    }
+}
+
+#[test]
+fn cudalucas_ini_names_the_user_and_the_files() {
+    let folder = Folder::new();
+    let ini = "\u{feff}# mine\r\nWorkFile=todo.txt\r\nResultsFile=done.txt\r\nV5UserID=Zoë\r\nComputerID=attic\r\nDeviceNumber=one\r\n";
+    folder.write("CUDALucas.ini", ini);
+    folder.write("todo.txt", "Test=127\n");
+    let ran = folder.ll("-polite 0 -f 8");
+    assert!(
+        ran.tally() == (0, [1, 0, 0]) && ran.stderr.contains("line 6: DeviceNumber"),
+        "{ran:?}"
+    );
+    assert!(folder.read("done.txt").contains(r#""user":"Zoë","computer":"attic""#));
+}
+
+#[test]
+fn config_txt_yields_to_flags_which_may_be_prplls() {
+    let folder = Folder::new();
+    folder.write(
+        "config.txt",
+        "# -user nobody\n-user alice -use NO_ASM -cpu box\n-proof 2\n-device 77\n",
+    );
+    folder.minim("-prp 2203").outcome();
+    folder.minim("-user bob -proof 1 -prp 2207").outcome();
+    assert_eq!(
+        folder.result_fields(&["user", "computer"]),
+        json!([["alice", "box"], ["bob", "box"]])
+    );
+    for proof in ["2203-2", "2207-1"] {
+        assert_eq!(folder.minim(&format!("-verify proof/{proof}.proof")).outcome()["valid"], true);
+    }
+    // Without a flag for the device, the file's counts, and no machine has that one.
+    finish(folder.command(MINIM, "prp 127").spawn().unwrap()).assert_refused(3, "GPU");
+}

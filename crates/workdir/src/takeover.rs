@@ -1,0 +1,125 @@
+//! Taking over a test that CUDALucas or PRPLL began. Their files are only ever read.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use minim_gimps::peers::{LlState, cudalucas, prpll};
+use minim_job::{Event, Pace, Report};
+use minim_mersenne::{Exponent, Residue};
+use minim_primality::{Checkpoints, PeerPrp, PeerResidues, PrpFiles};
+use minim_squaring::Engine;
+
+use crate::Error;
+use crate::test::Run;
+
+/// A peer's checkpoint: its iteration and its state, or why it cannot be read.
+struct Found<S> {
+    program: &'static str,
+    path: PathBuf,
+    state: Result<(u64, S), String>,
+}
+
+impl Run<'_> {
+    pub(crate) fn take_over_ll(&self, own: &Checkpoints, report: Report) -> Result<(), Error> {
+        type Read = fn(&Path, Exponent) -> Result<LlState, String>;
+        let (folder, exponent) = (&self.folder.path, self.work.exponent());
+        let found = |program, path: PathBuf, read: Read| Found {
+            program,
+            state: read(&path, exponent).map(|state| (state.iteration, state)),
+            path,
+        };
+        let first = cudalucas::checkpoints(folder, exponent)
+            .into_iter()
+            .map(|path| found("CUDALucas", path, cudalucas::read));
+        let second = prpll::ll_checkpoints(folder, exponent)
+            .into_iter()
+            .map(|path| found("PRPLL", path, prpll::read_ll));
+        self.take_over(first.chain(second), own, report, |state, report| {
+            own.adopt_ll(state.iteration, state.shift, state.residue, self.stop, report)
+        })
+    }
+
+    /// PRPLL's proof residues stay where they are, and are read when the proof is built.
+    pub(crate) fn take_over_prp(
+        &self,
+        files: &mut PrpFiles,
+        engine: &mut Box<dyn Engine>,
+        pace: Pace,
+        report: Report,
+    ) -> Result<(), Error> {
+        let (folder, exponent, own) =
+            (&self.folder.path, self.work.exponent(), files.checkpoints());
+        let residues = PrpllResidues { folder: prpll::residue_folder(folder, exponent), exponent };
+        if !self.task.fresh && residues.folder.is_dir() {
+            files.peer_residues = Some(Arc::new(residues));
+        }
+        let found = prpll::prp_checkpoints(folder, exponent).into_iter().map(|path| {
+            let state = prpll::read_prp(&path, exponent).map(|state| (state.iteration, state));
+            Found { program: "PRPLL", path, state }
+        });
+        self.take_over(found, &own, report, |state, report| {
+            let mut peer = PeerPrp::new(state.iteration, state.block, state.product, state.res64);
+            peer.errors = state.errors;
+            own.adopt_prp(&peer, engine, pace, self.stop, report)
+        })
+    }
+
+    /// Has `adopt` save the furthest sound state that is beyond our `own`, and not past the goal.
+    fn take_over<S>(
+        &self,
+        found: impl Iterator<Item = Found<S>>,
+        own: &Checkpoints,
+        report: Report,
+        mut adopt: impl FnMut(S, Report) -> Result<(), minim_primality::Error>,
+    ) -> Result<(), Error> {
+        let mut found: Vec<Found<S>> = if self.task.fresh { Vec::new() } else { found.collect() };
+        if found.is_empty() {
+            return Ok(());
+        }
+        found.sort_by_key(|each| each.state.as_ref().map_or(u64::MAX, |&(iteration, _)| iteration));
+        let generations = own.generations();
+        let whole = generations.list()?.into_iter().find(|&each| generations.read(each).is_ok());
+        let reached = whole.map_or(0, |generation| generation.progress);
+
+        for Found { program, path, state } in found.into_iter().rev() {
+            let name = path.display();
+            let cause = match state {
+                Ok((iteration, _)) if iteration <= reached => break,
+                Ok((iteration, _)) if iteration > self.goal => {
+                    format!("it is at iteration {iteration}, past this run's end")
+                }
+                Ok((_, state)) => {
+                    report(Event::Notice(format!(
+                        "checking and importing {program}'s checkpoint {name}"
+                    )));
+                    match adopt(state, report) {
+                        Err(minim_primality::Error::Unsound { reason }) => reason.to_owned(),
+                        adopted => return Ok(adopted?),
+                    }
+                }
+                Err(cause) => cause,
+            };
+            report(Event::Warning(format!("nothing in {name} is used, because {cause}")));
+        }
+        Ok(())
+    }
+}
+
+struct PrpllResidues {
+    folder: PathBuf,
+    exponent: Exponent,
+}
+
+impl PeerResidues for PrpllResidues {
+    fn iterations(&self) -> BTreeSet<u64> {
+        let names = minim_store::file_names(&self.folder).unwrap_or_default();
+        names.iter().filter_map(|name| name.parse().ok()).collect()
+    }
+
+    fn read(&self, iteration: u64) -> Result<Residue, String> {
+        let path = self.folder.join(iteration.to_string());
+        prpll::read_residue(&path, self.exponent)
+            .map_err(|cause| format!("{} cannot be used: {cause}", path.display()))
+    }
+}

@@ -1,0 +1,27 @@
+//! Checking a proof, on the device that a folder's settings choose.
+
+use std::path::Path;
+
+use minim_job::{Event, Pace, Report};
+use minim_primality::{Proof, Verdict};
+
+use crate::{Error, TestTask, WorkDir, start};
+
+impl WorkDir {
+    /// Verifies the proof at `path`, on the engine that `task` asks for. It changes no file.
+    pub fn verify(&self, path: &Path, task: &TestTask, report: Report) -> Result<Verdict, Error> {
+        let proof = Proof::read(path)?;
+        let (exponent, power) = (proof.exponent(), proof.power());
+        let opened = self.open_engine(exponent, task)?;
+        let place = start::place(opened.gpu.as_ref());
+        report(Event::Notice(format!(
+            "verifying a proof of power {power} for M{exponent} on {place}"
+        )));
+        if let Some(reason) = &opened.why_no_gpu {
+            let squarings = (exponent.get() >> power) as f64;
+            start::explain_cpu(reason, opened.iteration_time.mul_f64(squarings), report);
+        }
+        let pace = start::pace(&self.settings, opened.gpu.as_ref(), Pace::default().save_interval);
+        Ok(proof.verify(opened.engine, pace, report)?)
+    }
+}
