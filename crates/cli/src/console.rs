@@ -71,20 +71,18 @@ impl Console {
         self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
     }
 
-    fn show_progress(&mut self, progress: &Progress) {
-        let roundoff = progress
-            .roundoff
-            .map(|roundoff| format!(", round-off {roundoff:.3}"))
-            .unwrap_or_default();
-        let microseconds = progress.step_time.as_secs_f64() * 1e6;
-        let (step, speed) = match progress.ghz_days_per_day {
-            Some(speed) => ("class", format!("{speed:.1} GHz-days/day")),
-            None => ("iteration", format!("{microseconds:.1} µs/it")),
-        };
-        let figures =
-            format!("{speed}{roundoff}, {} left", FormattedDuration(progress.time_left()));
+    /// Whether a log is due its next line of progress.
+    pub(crate) fn is_line_due(&mut self) -> bool {
+        let is_due = self.last_line.elapsed() >= self.gap;
+        if is_due {
+            (self.last_line, self.gap) = (Instant::now(), LONGEST_GAP.min(2 * self.gap));
+        }
+        is_due
+    }
 
-        self.advance(step, progress.done, progress.goal, figures);
+    fn show_progress(&mut self, progress: &Progress) {
+        let step = if progress.ghz_days_per_day.is_some() { "class" } else { "iteration" };
+        self.advance(step, progress.done, progress.goal, figures(progress));
     }
 
     fn advance(&mut self, step: &str, done: u64, goal: u64, figures: String) {
@@ -97,12 +95,42 @@ impl Console {
             bar.set_length(goal);
             bar.set_position(done);
             bar.set_message(figures);
-        } else if self.last_line.elapsed() >= self.gap {
+        } else if self.is_line_due() {
             let percent = 100.0 * done as f64 / goal as f64;
             self.say(format_args!("{step} {done}/{goal} ({percent:.2}%), {figures}"));
-            (self.last_line, self.gap) = (Instant::now(), LONGEST_GAP.min(2 * self.gap));
         }
     }
+}
+
+/// A job's speed and time left.
+pub(crate) fn figures(progress: &Progress) -> String {
+    let roundoff =
+        progress.roundoff.map(|roundoff| format!(", round-off {roundoff:.3}")).unwrap_or_default();
+    let speed = match progress.ghz_days_per_day {
+        Some(speed) => format!("{speed:.1} GHz-days/day"),
+        None => format!("{:.1} µs/it", progress.step_time.as_secs_f64() * 1e6),
+    };
+    format!("{speed}{roundoff}, {} left", FormattedDuration(progress.time_left()))
+}
+
+/// A time in seconds, shown as days, hours, minutes and seconds.
+pub(crate) struct Span(pub(crate) f64);
+
+impl Display for Span {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        FormattedDuration(Duration::from_secs(self.0.round() as u64)).fmt(formatter)
+    }
+}
+
+/// The lines of `rows`, with each column as wide as its widest cell.
+pub(crate) fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
 }
 
 fn to_stdout(line: impl Display) -> Result<(), Failure> {

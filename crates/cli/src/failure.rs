@@ -18,27 +18,27 @@ impl Failure {
     pub(crate) fn new(status: Status, message: impl Display) -> Self {
         Self { status, message: message.to_string() }
     }
-}
 
-impl From<minim_workdir::Error> for Failure {
-    fn from(error: minim_workdir::Error) -> Self {
-        let status = match &error {
-            error if error.is_bad_request() => Status::BadInput,
-            error if error.is_failed_check() => Status::FailedCheck,
+    /// An error that says what kind it is.
+    fn of(error: &impl Display, is_bad_request: bool, is_failed_check: bool) -> Self {
+        let status = match (is_bad_request, is_failed_check) {
+            (true, _) => Status::BadInput,
+            (_, true) => Status::FailedCheck,
             _ => Status::CouldNotRun,
         };
         Self::new(status, error)
     }
 }
 
+impl From<minim_workdir::Error> for Failure {
+    fn from(error: minim_workdir::Error) -> Self {
+        Self::of(&error, error.is_bad_request(), error.is_failed_check())
+    }
+}
+
 impl From<minim_probe::bandwidth::Error> for Failure {
     fn from(error: minim_probe::bandwidth::Error) -> Self {
-        let status = match &error {
-            error if error.is_bad_request() => Status::BadInput,
-            error if error.is_failed_check() => Status::FailedCheck,
-            _ => Status::CouldNotRun,
-        };
-        Self::new(status, error)
+        Self::of(&error, error.is_bad_request(), error.is_failed_check())
     }
 }
 
@@ -57,5 +57,11 @@ impl From<minim_topology::Error> for Failure {
             if error.is_bad_request() { Status::BadInput } else { Status::CouldNotRun },
             error,
         )
+    }
+}
+
+impl From<minim_coordinator::Error> for Failure {
+    fn from(error: minim_coordinator::Error) -> Self {
+        Self::of(&error, error.is_bad_request(), error.is_failed_check())
     }
 }

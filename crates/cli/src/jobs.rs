@@ -45,15 +45,27 @@ impl JobFlags {
     }
 }
 
+pub(crate) fn catch_signals() -> Result<Stop, Failure> {
+    Stop::on_signals().map_err(|error| {
+        Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
+    })
+}
+
+pub(crate) fn describe(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Ll(test) => ll::describe(test),
+        Outcome::Tf(search) => tf::describe(search),
+        _ => String::new(),
+    }
+}
+
 /// The folder at `path`, and a flag that signals raise.
 pub(crate) fn begin(
     path: &Path,
     flags: Settings,
     console: &mut Console,
 ) -> Result<(WorkDir, Stop), Failure> {
-    let stop = Stop::on_signals().map_err(|error| {
-        Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
-    })?;
+    let stop = catch_signals()?;
     Ok((WorkDir::open(path, flags, &mut |event| console.show(event))?, stop))
 }
 
@@ -73,11 +85,7 @@ pub(crate) fn work_through(
     let (folder, stop) = begin(folder, flags, console)?;
     let mut queue = folder.queue(name, task, &mut |event| console.show(event))?;
     while let Some(outcome) = queue.run_next(&stop, &mut |event| console.show(event))? {
-        match &outcome {
-            Outcome::Ll(test) => console.print(ll::describe(test))?,
-            Outcome::Tf(search) => console.print(tf::describe(search))?,
-            _ => {}
-        }
+        console.print(describe(&outcome))?;
         console.print_json(&outcome)?;
     }
 

@@ -2,12 +2,15 @@
 
 mod bandwidth;
 mod bench;
+mod boards;
 mod console;
 mod doctor;
 mod failure;
 mod jobs;
 mod ll;
 mod profile;
+mod run;
+mod status;
 mod tf;
 mod topology;
 
@@ -40,6 +43,14 @@ enum Command {
     /// Seek factors of 2^P - 1 from 2^LO to 2^HI, or do the factoring of a work file
     #[command(after_help = "Examples:\n  minim tf 50611609 68 69\n  minim tf worktodo.txt")]
     Tf(tf::Arguments),
+    /// Work through any number of work files, on every GPU at once
+    #[command(
+        after_help = "Examples:\n  minim run --wait\n  minim run ll/worktodo.txt tf/worktodo.txt --dry-run"
+    )]
+    Run(run::Arguments),
+    /// Show each job's progress, speed and time left, changing nothing
+    #[command(after_help = "Example:\n  minim status worktodo.txt")]
+    Status(status::Arguments),
     /// Measure the time for an iteration, beside other programs if you like
     #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
     Bench(bench::Arguments),
@@ -123,6 +134,8 @@ fn execute(command: Command, common: &Common) -> ExitCode {
     let outcome = match command {
         Command::Topology(arguments) => topology::run(&arguments, common, &mut console),
         Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, &mut console),
+        Command::Run(arguments) => run::run(arguments, common, &mut console),
+        Command::Status(arguments) => status::run(arguments, common, &mut console),
         _ if has_several => {
             Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
         }

@@ -8,7 +8,7 @@ use minim_factoring::{
     Fault, KRange, MAX_BITS, Outcome, SieveChoice, StopAfterFactor, TesterChoice,
 };
 use minim_mersenne::{Exponent, ExponentError};
-use minim_workdir::{Task, TfTask};
+use minim_workdir::{Settings, Task, TfTask};
 
 use crate::Common;
 use crate::console::Console;
@@ -26,6 +26,20 @@ pub(crate) struct Arguments {
     /// ... and below 2^HI, which is at most 2^96
     #[arg(value_name = "HI", value_parser = parse_bits, allow_negative_numbers = true)]
     bithi: Option<u32>,
+    #[command(flatten)]
+    search: SearchFlags,
+    #[command(flatten)]
+    job: JobFlags,
+    /// Try only the candidates 2kP + 1 with A <= k < B, leaving the work folder alone
+    #[arg(long, value_name = "A..B")]
+    k_range: Option<KRange>,
+    /// Rehearse the checks with flip@N, which spoils the Nth class, leaving the work folder alone
+    #[arg(long, value_name = "KIND@N")]
+    inject_fault: Option<Fault>,
+}
+
+#[derive(Args)]
+pub(crate) struct SearchFlags {
     /// Where to sieve: cpu, gpu or auto [default: auto, the faster]
     #[arg(long, value_name = "WHERE")]
     sieve: Option<SieveChoice>,
@@ -41,14 +55,18 @@ pub(crate) struct Arguments {
     /// Give each slow bit level of a work line its own result [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     stages: Option<bool>,
-    #[command(flatten)]
-    job: JobFlags,
-    /// Try only the candidates 2kP + 1 with A <= k < B, leaving the work folder alone
-    #[arg(long, value_name = "A..B")]
-    k_range: Option<KRange>,
-    /// Rehearse the checks with flip@N, which spoils the Nth class, leaving the work folder alone
-    #[arg(long, value_name = "KIND@N")]
-    inject_fault: Option<Fault>,
+}
+
+impl SearchFlags {
+    /// `flags`, with these added.
+    pub(crate) fn over(self, mut flags: Settings) -> Settings {
+        flags.sieve = self.sieve;
+        flags.tester = self.tester;
+        flags.threads = self.threads;
+        flags.stop_after_factor = self.stop_after_factor;
+        flags.stages = self.stages;
+        flags
+    }
 }
 
 fn parse_bits(text: &str) -> Result<u32, String> {
@@ -65,12 +83,7 @@ pub(crate) fn run(
     task.fault = arguments.inject_fault;
     task.fresh = arguments.job.fresh;
 
-    let mut flags = arguments.job.settings(common);
-    flags.sieve = arguments.sieve;
-    flags.tester = arguments.tester;
-    flags.threads = arguments.threads;
-    flags.stop_after_factor = arguments.stop_after_factor;
-    flags.stages = arguments.stages;
+    let flags = arguments.search.over(arguments.job.settings(common));
 
     let subject = arguments.subject.as_deref();
     let exponent = Exponent::parse(subject.unwrap_or_default(), Exponent::LIMIT);

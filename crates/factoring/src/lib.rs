@@ -7,6 +7,7 @@
 mod job;
 mod search;
 mod searcher;
+mod share;
 
 pub use job::{
     Checkpoints, Error, Factoring, Fault, Findings, KRange, Options, Outcome, StopAfterFactor,
@@ -15,3 +16,4 @@ pub use search::{CLASS_MODULUS, MAX_BITS, Search, SearchError};
 pub use searcher::{
     ClassReport, Opened, Request, Searcher, SearcherError, SieveChoice, TesterChoice, open,
 };
+pub use share::Share;

@@ -11,7 +11,7 @@ use crate::model::Host;
 use crate::{CpuList, Error, Gpu, Topology};
 
 /// The usable threads of one core.
-type Core = Vec<usize>;
+pub(crate) type Core = Vec<usize>;
 
 /// The CPUs of each task: those of the first GPU, then those of the second, and so on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,7 +80,11 @@ impl Topology {
 
     /// The usable CPUs near `gpu`. Where those are unknown, the CPUs of another GPU on its node
     /// stand in, or else the usable ones that are near no other GPU.
-    fn pool(&self, gpu: &Gpu, usable: Option<&BTreeSet<usize>>) -> Result<BTreeSet<usize>, Error> {
+    pub(crate) fn pool(
+        &self,
+        gpu: &Gpu,
+        usable: Option<&BTreeSet<usize>>,
+    ) -> Result<BTreeSet<usize>, Error> {
         let on_its_node =
             |other: &&Gpu| gpu.numa_node.is_some() && other.numa_node == gpu.numa_node;
         let mut alike = std::iter::once(gpu).chain(self.gpus.iter().filter(on_its_node));
@@ -103,7 +107,11 @@ impl Host {
     }
 
     /// The cores of `pool` that are not `taken`, by L3 group.
-    fn free_cores(&self, pool: &BTreeSet<usize>, taken: &BTreeSet<usize>) -> Vec<Vec<Core>> {
+    pub(crate) fn free_cores(
+        &self,
+        pool: &BTreeSet<usize>,
+        taken: &BTreeSet<usize>,
+    ) -> Vec<Vec<Core>> {
         let mut groups: BTreeMap<Option<usize>, BTreeMap<usize, Core>> = BTreeMap::new();
         for &cpu in pool {
             let core = self.core_of(cpu);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use rustix::thread::{CpuSet, sched_setaffinity};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// The most CPUs that Linux can be built for.
@@ -25,6 +26,17 @@ impl CpuList {
     /// The CPUs' numbers, ascending.
     pub fn iter(&self) -> impl Iterator<Item = usize> {
         self.0.iter().copied()
+    }
+
+    /// Keeps the calling thread, and those that it starts, on these CPUs. Only the first 1,024 can
+    /// be named, so a list with a later one changes nothing.
+    pub fn bind_this_thread(&self) -> std::io::Result<()> {
+        if self.iter().any(|cpu| cpu >= CpuSet::MAX_CPU) {
+            return Ok(());
+        }
+        let mut set = CpuSet::new();
+        self.iter().for_each(|cpu| set.set(cpu));
+        Ok(sched_setaffinity(None, &set)?)
     }
 
     pub(crate) fn of(cpus: impl IntoIterator<Item = usize>) -> Self {

@@ -28,6 +28,8 @@ pub enum Error {
     NoGpu,
     #[error("the CPUs near GPU {index} are unknown: list the machine's CPUs with --cpus")]
     UnknownCpus { index: usize },
+    #[error("every CPU that is allowed here ({allowed}) is reserved: leave at least one")]
+    AllReserved { allowed: CpuList },
     #[error(
         "more tasks than cores: {tasks} to place near GPU {gpus}, where the usable cores number \
          {cores} (CPUs: {})",

@@ -8,6 +8,7 @@
 mod binding;
 mod cpu_list;
 mod discover;
+mod division;
 mod error;
 mod file;
 mod matrix;

@@ -12,10 +12,16 @@ use crate::{Error, Settings};
 pub(crate) fn pace(settings: &Settings, gpu: Option<&Device>, save_interval: Duration) -> Pace {
     let mut pace = Pace::default();
     pace.save_interval = settings.save_every.map_or(save_interval, Into::into);
-    if settings.polite.unwrap_or(gpu.is_some_and(|gpu| gpu.drives_display)) {
-        pace.slice = Pace::POLITE_SLICE;
-    }
+    pace.slice = settings.slice(gpu);
     pace
+}
+
+impl Settings {
+    /// The most work to queue at once on `gpu`, or on the CPU.
+    pub fn slice(&self, gpu: Option<&Device>) -> Duration {
+        let is_polite = self.polite.unwrap_or(gpu.is_some_and(|gpu| gpu.drives_display));
+        if is_polite { Pace::POLITE_SLICE } else { Pace::default().slice }
+    }
 }
 
 /// Where a job runs, in words.

@@ -13,8 +13,9 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use minim_gpu::{Device, DeviceChoice};
+use serde::{Deserialize, Serialize};
 
-use crate::Search;
+use crate::{Search, Share};
 use pipeline::Pipeline;
 
 const MOST_THREADS: usize = 1024;
@@ -36,10 +37,13 @@ pub trait Searcher {
 
     /// For testing the checks: the next class to be tested is computed wrongly, once.
     fn spoil(&mut self);
+
+    /// From now on keeps to `share` of its card, or takes all of it. A CPU has no such limit.
+    fn hold_to(&mut self, _share: Option<Share>) {}
 }
 
 /// What was found in one class.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClassReport {
     /// k mod 4620.
@@ -77,7 +81,7 @@ pub enum TesterChoice {
 }
 
 /// The user's wishes. The default leaves everything to [`open`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Request {
     /// Where to test candidates.

@@ -6,6 +6,7 @@
 mod load;
 mod plot;
 mod saved;
+mod sharing;
 mod verdict;
 mod workload;
 
@@ -19,8 +20,9 @@ use minim_topology::{Reading, Sensors};
 use serde::{Deserialize, Serialize};
 
 use load::{Kind, Load};
+pub use sharing::{Gain, sharing};
 pub use verdict::{Bound, Evidence};
-use workload::{Arithmetic, Running, WORKLOADS};
+use workload::{Arithmetic, Factoring, Running, WORKLOADS, Work};
 
 /// Long enough for the power sensor, which averages over a second.
 const ALONE: Duration = Duration::from_millis(1300);
@@ -105,6 +107,22 @@ impl Error {
             Self::Searcher(error) => error.is_failed_check(),
             _ => matches!(self, Self::FailedCheck { .. }),
         }
+    }
+}
+
+impl Profile {
+    /// The time for an LL iteration at the exponent `p`, if that is one of those profiled.
+    pub fn us_per_iteration(&self, p: u64) -> Option<f64> {
+        Some(1e6 / self.rate_of(&format!("ll-{p}"))?)
+    }
+
+    /// The speed of factoring.
+    pub fn ghz_days_per_day(&self) -> Option<f64> {
+        Some(self.rate_of(Work::Factoring.name())? * 86_400.0 * Factoring::credit_per_unit())
+    }
+
+    fn rate_of(&self, name: &str) -> Option<f64> {
+        Some(self.workloads.iter().find(|workload| workload.name == name)?.units_per_second)
     }
 }
 

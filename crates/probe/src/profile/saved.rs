@@ -17,7 +17,12 @@ impl Profile {
 
     /// The saved profile of `device`, if there is a whole one.
     pub fn saved(device: &Device) -> Option<Self> {
-        Self::read(&folder()?.join(&device.uuid))
+        Self::saved_for(&device.uuid)
+    }
+
+    /// The same for the card with this UUID, which may be in another machine.
+    pub fn saved_for(uuid: &str) -> Option<Self> {
+        Self::read(&folder()?.join(uuid))
     }
 
     fn save_in(&self, folder: &Path) -> Result<PathBuf, Error> {

@@ -106,14 +106,18 @@ fn exponent(p: u64) -> Exponent {
     Exponent::new(p).expect("the profiled exponents are prime")
 }
 
-struct Squaring {
+pub(super) struct Squaring {
     name: &'static str,
     engine: Box<dyn Engine>,
     meter: Meter,
 }
 
 impl Squaring {
-    fn start(name: &'static str, exponent: Exponent, device: &Device) -> Result<Self, Error> {
+    pub(super) fn start(
+        name: &'static str,
+        exponent: Exponent,
+        device: &Device,
+    ) -> Result<Self, Error> {
         let mut request = minim_squaring::Request::default();
         request.device = DeviceChoice::Index(device.index);
         let mut engine = minim_squaring::open(exponent, &request)?.engine;
@@ -136,20 +140,26 @@ impl Running for Squaring {
 }
 
 /// Searches the start of some classes, again and again. Its unit is one k of a class.
-struct Factoring {
-    searcher: Box<dyn Searcher>,
+pub(super) struct Factoring {
+    pub(super) searcher: Box<dyn Searcher>,
     search: Search,
 }
 
 impl Factoring {
+    const P: u64 = 136_279_879;
     const PER_CLASS: u128 = 1 << 27;
 
-    fn start(device: &Device) -> Result<Self, Error> {
+    /// The GHz-days that a unit earns. The level has 2^74 / p values of k, in 960 classes of 4620.
+    pub(super) fn credit_per_unit() -> f64 {
+        let units = 74_f64.exp2() / Self::P as f64 * 960.0 / f64::from(CLASS_MODULUS);
+        exponent(Self::P).factoring_credit(75..76) / units
+    }
+
+    pub(super) fn start(device: &Device) -> Result<Self, Error> {
         let mut request = minim_factoring::Request::default();
         request.device = DeviceChoice::Index(device.index);
         let k = 1 << 47..(1 << 47) + Self::PER_CLASS * u128::from(CLASS_MODULUS);
-        let search =
-            Search::within(exponent(136_279_879), 75..76, k).expect("those k are of 76 bits");
+        let search = Search::within(exponent(Self::P), 75..76, k).expect("those k are of 76 bits");
         Ok(Self { searcher: minim_factoring::open(&request)?.searcher, search })
     }
 }

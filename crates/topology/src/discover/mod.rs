@@ -28,6 +28,11 @@ impl Topology {
         let p2p = |a: usize, b: usize| devices[a].can_access(&devices[b]).ok();
         Ok(locate(gpus.collect(), root, nvml.as_ref(), p2p))
     }
+
+    /// This machine's CPUs alone, whatever the state of its driver.
+    pub fn of_host(root: &Path) -> Self {
+        locate(Vec::new(), root, None, |_, _| None)
+    }
 }
 
 /// Completes what CUDA said: `gpus`, and `p2p` between two positions in them.

@@ -1,0 +1,83 @@
+//! The progress of a run: on a terminal, a bar for each job under its device; in a log, the same as
+//! lines, now and then.
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use minim_coordinator::{Board, JobRow};
+use minim_job::Event;
+
+use crate::console::{Console, figures};
+
+pub(crate) struct Boards {
+    screen: MultiProgress,
+    /// A row for each device and for each job.
+    rows: Vec<ProgressBar>,
+    heading_style: ProgressStyle,
+    job_style: ProgressStyle,
+}
+
+impl Boards {
+    pub(crate) fn new() -> Self {
+        let style =
+            |template| ProgressStyle::with_template(template).expect("the template is valid");
+        Self {
+            screen: MultiProgress::new(),
+            rows: Vec::new(),
+            heading_style: style("{wide_msg}"),
+            job_style: style("  {prefix:22} {bar:12} {wide_msg}"),
+        }
+    }
+
+    /// Runs `print` with the bars out of its way.
+    pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.screen.suspend(print)
+    }
+
+    pub(crate) fn show(&mut self, boards: &[Board], console: &mut Console) {
+        if self.screen.is_hidden() {
+            return log(boards, console);
+        }
+        let count = boards.iter().map(|board| 1 + board.jobs.len()).sum();
+        self.rows.resize_with(count, || {
+            self.screen.add(ProgressBar::no_length().with_finish(ProgressFinish::AndClear))
+        });
+        let mut rows = self.rows.iter();
+        for board in boards {
+            if let Some(row) = rows.next() {
+                row.set_style(self.heading_style.clone());
+                row.set_message(board.title.clone());
+            }
+            for (job, row) in board.jobs.iter().zip(rows.by_ref()) {
+                let (done, goal) =
+                    job.progress.map_or((0, 1), |progress| (progress.done, progress.goal));
+                row.set_style(self.job_style.clone());
+                row.set_length(goal);
+                row.set_position(done);
+                row.set_prefix(job.title.clone());
+                row.set_message(describe(job));
+            }
+        }
+    }
+}
+
+fn log(boards: &[Board], console: &mut Console) {
+    if boards.iter().any(|board| !board.jobs.is_empty()) && console.is_line_due() {
+        for board in boards {
+            for job in &board.jobs {
+                console.show(Event::Notice(format!(
+                    "{}: {} {}",
+                    board.title,
+                    job.title,
+                    describe(job)
+                )));
+            }
+        }
+    }
+}
+
+fn describe(job: &JobRow) -> String {
+    let Some(progress) = &job.progress else { return "starting".into() };
+    let percent = 100.0 * progress.done as f64 / progress.goal as f64;
+    let part =
+        job.part.map(|part| format!(" ({:.0}% of it here)", 100.0 * part)).unwrap_or_default();
+    format!("{percent:.2}%{part}, {}", figures(progress))
+}

@@ -1,0 +1,42 @@
+//! `minim status`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use minim_coordinator::JobStatus;
+
+use crate::console::{Console, Span, table};
+use crate::failure::Failure;
+use crate::{Common, run};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The work file [default: worktodo.txt]
+    file: Option<PathBuf>,
+}
+
+pub(crate) fn run(
+    arguments: Arguments,
+    common: &Common,
+    console: &mut Console,
+) -> Result<(), Failure> {
+    let request = run::request_for(arguments.file.into_iter().collect(), common);
+    let status = minim_coordinator::status(&request)?;
+    let heading = ["Job", "Done", "Speed", "Left"].map(String::from);
+    let mut lines = table([heading].into_iter().chain(status.jobs.iter().map(row)).collect());
+    lines.extend(
+        status.skipped.iter().map(|each| format!("line {} is skipped: {}", each.line, each.reason)),
+    );
+    lines.into_iter().try_for_each(|line| console.print(line))?;
+    console.print_json(&status)
+}
+
+fn row(job: &JobStatus) -> [String; 4] {
+    let speed = match (job.us_per_iteration, job.ghz_days_per_day) {
+        (Some(microseconds), _) => format!("{microseconds:.1} µs/it"),
+        (_, Some(speed)) => format!("{speed:.1} GHz-days/day"),
+        _ => "not running".into(),
+    };
+    let left = job.seconds_left.map(|seconds| Span(seconds).to_string()).unwrap_or_default();
+    [job.title.clone(), format!("{:.2}%", 100.0 * job.progress), speed, left]
+}

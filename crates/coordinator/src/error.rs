@@ -1,0 +1,56 @@
+//! What keeps a run from starting, or from finishing its queue.
+
+use std::io;
+use std::path::PathBuf;
+
+/// A bad request, or work that this machine could not do.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("{} is not the name of a work file", path.display())]
+    NotAFile { path: PathBuf },
+    #[error(
+        "this Slurm job has {nodes} nodes, but {} {problem}, so two nodes could take one job. \
+         Use a folder where flock works between nodes, or a folder and a Slurm job for each node",
+        folder.display()
+    )]
+    LocalLocks { nodes: usize, folder: PathBuf, problem: String },
+    #[error(
+        "{count} set aside, as named above. All saved work is kept, and another run tries again"
+    )]
+    SetAside { count: String, is_failed_check: bool },
+    #[error("every device has been retired, the last because {cause}")]
+    AllRetired { cause: String, is_failed_check: bool },
+    #[error("cannot start as a worker: {0}")]
+    Worker(io::Error),
+    #[error(transparent)]
+    Folder(#[from] minim_workdir::Error),
+    #[error(transparent)]
+    Gpu(#[from] minim_gpu::Error),
+    #[error(transparent)]
+    Topology(#[from] minim_topology::Error),
+    #[error(transparent)]
+    Searcher(#[from] minim_factoring::SearcherError),
+}
+
+impl Error {
+    /// Whether the request is at fault, rather than the machine.
+    pub fn is_bad_request(&self) -> bool {
+        match self {
+            Self::Folder(error) => error.is_bad_request(),
+            Self::Topology(error) => error.is_bad_request(),
+            Self::Searcher(error) => error.is_bad_request(),
+            _ => matches!(self, Self::NotAFile { .. }),
+        }
+    }
+
+    /// Whether a device ran, and computed wrongly.
+    pub fn is_failed_check(&self) -> bool {
+        matches!(
+            self,
+            Self::SetAside { is_failed_check: true, .. }
+                | Self::AllRetired { is_failed_check: true, .. }
+        )
+    }
+}

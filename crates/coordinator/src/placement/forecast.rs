@@ -1,0 +1,157 @@
+//! A run played out on paper, at each device's known speeds.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::thread;
+
+use minim_factoring::Share;
+use minim_gimps::Work;
+use minim_job::{Event, Report};
+use minim_topology::Topology;
+use serde::Serialize;
+
+use super::{Move, Presence, Roster};
+use crate::backlog::Backlog;
+use crate::files::File;
+use crate::job::{Job, Key};
+use crate::{Device, Error, Request, Speeds, Summary, machine};
+
+/// The parts of their own speeds that a test and a search keep on one card, as on an H100.
+const SHARED_TEST: f64 = 0.5;
+const SHARED_SEARCH: f64 = 0.65;
+
+/// Serialised, this is the outcome of `minim run --dry-run`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The devices.
+    pub devices: Vec<Device>,
+    /// The jobs, in the order in which they begin. Last come those that fit no device.
+    pub placements: Vec<Placed>,
+    /// The files' counts, as they stand.
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+/// Where and when one job would run. Times are from the start of the run.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Placed {
+    /// Its work file.
+    pub file: PathBuf,
+    /// Its kind, exponent and range.
+    #[serde(flatten)]
+    pub work: Work,
+    /// The same, in words.
+    #[serde(skip)]
+    pub title: String,
+    /// The device that begins it, and those that join.
+    pub devices: Vec<String>,
+    /// Why the first takes it.
+    pub reason: &'static str,
+    /// When it begins.
+    pub start_seconds: Option<f64>,
+    /// When it ends.
+    pub finish_seconds: Option<f64>,
+}
+
+/// What [`crate::run`] would do here, or on the machine of `topology`. It changes no work folder.
+pub fn forecast(
+    request: &Request,
+    topology: Option<&Topology>,
+    report: Report,
+) -> Result<Forecast, Error> {
+    let files = File::all(request, report)?;
+    let backlog = Backlog::open(&files, request.wait, report)?;
+    let devices = match topology {
+        Some(topology) => machine::elsewhere(topology, request, &files)?,
+        None => profiled(machine::here(request, &files, report)?, report),
+    };
+    let mut roster = Roster::new(devices.clone(), request.sharing);
+    roster.set_waiting(backlog.listed());
+    let placements = play(roster, |job| files[job.file].path.clone());
+    let (rejected, remaining) = backlog.counts();
+    Ok(Forecast {
+        devices,
+        placements,
+        summary: Summary { rejected, remaining, ..Summary::default() },
+    })
+}
+
+/// Measures, all at once, the cards that have no profile.
+fn profiled(mut devices: Vec<Device>, report: Report) -> Vec<Device> {
+    let (said, events) = std::sync::mpsc::channel::<Event>();
+    thread::scope(|scope| {
+        for device in devices.iter_mut().filter(|device| device.lacks_profile()) {
+            let said = said.clone();
+            scope.spawn(move || {
+                let measure = |id| Speeds::measure(id, &mut |event| drop(said.send(event)));
+                device.speeds = device.id.as_deref().and_then(measure).unwrap_or(device.speeds);
+            });
+        }
+        drop(said);
+        events.iter().for_each(report);
+    });
+    devices
+}
+
+/// Makes every move, and lets time pass from the end of one job to that of the next.
+pub(super) fn play(mut roster: Roster, file_of: impl Fn(&Job) -> PathBuf) -> Vec<Placed> {
+    let placed = |job: &Job, reason, start_seconds| Placed {
+        file: file_of(job),
+        work: job.work,
+        title: job.to_string(),
+        devices: Vec::new(),
+        reason,
+        start_seconds,
+        finish_seconds: None,
+    };
+    roster.posts.iter_mut().for_each(|post| post.presence = Presence::Ready);
+    let (mut now, mut placements, mut rows) = (0.0, Vec::new(), HashMap::<Key, usize>::new());
+    loop {
+        while let Some(next) = roster.next_move() {
+            if let Move::Begin { job, reason, .. } = &next {
+                rows.insert(job.key(), placements.len());
+                placements.push(placed(job, reason.words(), Some(now)));
+            }
+            match next {
+                Move::Begin { device, job, .. } | Move::Join { device, job, .. } => {
+                    let (name, names) = (
+                        &roster.posts[device].device.name,
+                        &mut placements[rows[&job.key()]].devices,
+                    );
+                    names.extend((!names.contains(name)).then(|| name.clone()));
+                }
+                Move::Try { device, .. } => {
+                    let is_strong = roster.posts[device].device.speeds.has_strong_fp64();
+                    roster.end_trial(device, is_strong.then_some(Share::HALF));
+                }
+            }
+        }
+        let times: Vec<(Key, f64)> =
+            roster.running().map(|job| (job.key(), seconds(&roster, job))).collect();
+        let Some(&(ending, step)) = times.iter().min_by(|a, b| a.1.total_cmp(&b.1)) else { break };
+        for (job, (_, time)) in roster.running_mut().zip(times).filter(|_| step > 0.0) {
+            job.left *= 1.0 - step / time;
+        }
+        now += step;
+        placements[rows[&ending]].finish_seconds = Some(now);
+        roster.end(ending);
+    }
+    placements.extend(roster.waiting().map(|job| placed(job, "it fits no device's memory", None)));
+    placements
+}
+
+/// The time that a running job would still take, if nothing changed.
+fn seconds(roster: &Roster, job: &Job) -> f64 {
+    let speeds = roster.posts.iter().map(|post| {
+        let part = match (post.test.map(|test| test.key()), post.search) {
+            (Some(test), Some(_)) if test == job.key() => SHARED_TEST,
+            (Some(_), Some(search)) if search == job.key() => SHARED_SEARCH,
+            (Some(key), None) | (None, Some(key)) if key == job.key() => 1.0,
+            _ => 0.0,
+        };
+        part * post.device.speeds.on(job)
+    });
+    job.effort() / speeds.sum::<f64>()
+}

@@ -1,0 +1,128 @@
+//! What a supervisor and its workers say to each other. Both are the same program, so none of this
+//! is a promise to others.
+
+use minim_factoring::{ClassReport, SearcherError, Share};
+use minim_job::Event;
+use minim_mersenne::Exponent;
+use minim_probe::profile::Gain;
+use minim_topology::CpuList;
+use minim_workdir::Ran;
+use serde::{Deserialize, Serialize};
+
+use crate::Speeds;
+use crate::job::Job;
+
+/// What a worker is told on its command line, since it binds itself before it starts a thread.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Posting {
+    pub(crate) device: String,
+    pub(crate) cpus: Option<CpuList>,
+    pub(crate) measures_profile: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Order {
+    /// Run a test, with its lock, its checkpoints and its result.
+    Test { job: Job, fresh: bool },
+    /// Search these classes in place of all before, or none.
+    Search(Option<Hand>),
+    /// Pause, and measure the gain from sharing.
+    Try(Exponent),
+    /// Save, and end.
+    Stop,
+}
+
+/// The classes that a worker holds, to be searched in order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Hand {
+    /// Names the deal. Within one, a worker reports each class only once.
+    pub(crate) deal: u64,
+    pub(crate) file: usize,
+    pub(crate) exponent: Exponent,
+    pub(crate) bits: std::ops::Range<u32>,
+    pub(crate) classes: Vec<u32>,
+    pub(crate) share: Option<Share>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Reply {
+    /// A word from a worker that is starting.
+    Starting(Event),
+    /// It has started, with its speeds if it has measured them.
+    Ready(Option<Speeds>),
+    Testing(Event),
+    Tested(Result<Ran, Trouble>),
+    /// A slice of searching, in which perhaps no class ended.
+    Searched {
+        deal: u64,
+        kernel: String,
+        reports: Vec<ClassReport>,
+    },
+    Tried(Result<Gain, Trouble>),
+    /// It could not start, or could not search.
+    Failed(Trouble),
+}
+
+/// An error, as far as a supervisor needs to know it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Trouble {
+    pub(crate) blame: Blame,
+    pub(crate) cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Blame {
+    /// The device or its worker broke down.
+    Breakdown,
+    /// The device computed wrongly.
+    WrongAnswer,
+    /// This device cannot do this job, as for lack of memory or of a library.
+    Mismatch,
+    /// The job's files or settings: another device would fare no better.
+    Job,
+}
+
+impl Trouble {
+    pub(crate) fn breakdown(cause: impl ToString) -> Self {
+        Self { blame: Blame::Breakdown, cause: cause.to_string() }
+    }
+
+    fn new(cause: impl ToString, is_failed_check: bool, gpu: Option<&minim_gpu::Error>) -> Self {
+        use minim_gpu::Error::{Compile, Library, OutOfMemory};
+        let blame = match gpu {
+            _ if is_failed_check => Blame::WrongAnswer,
+            Some(Compile { .. } | Library { .. } | OutOfMemory { .. }) => Blame::Mismatch,
+            Some(_) => Blame::Breakdown,
+            None => Blame::Job,
+        };
+        Self { blame, cause: cause.to_string() }
+    }
+}
+
+impl From<minim_workdir::Error> for Trouble {
+    fn from(error: minim_workdir::Error) -> Self {
+        use {
+            minim_primality::Error::Engine, minim_squaring::Error::Gpu, minim_workdir::Error::Test,
+        };
+        let gpu = if let Test(Engine(Gpu(gpu))) = &error { Some(gpu) } else { None };
+        Self::new(&error, error.is_failed_check(), gpu)
+    }
+}
+
+impl From<SearcherError> for Trouble {
+    fn from(error: SearcherError) -> Self {
+        let gpu = if let SearcherError::Gpu(gpu) = &error { Some(gpu) } else { None };
+        let trouble = Self::new(&error, error.is_failed_check(), gpu);
+        // The job is in the supervisor, so whatever fails here is this device's.
+        Self {
+            blame: if trouble.blame == Blame::Job { Blame::Mismatch } else { trouble.blame },
+            ..trouble
+        }
+    }
+}
+
+impl From<minim_probe::profile::Error> for Trouble {
+    fn from(error: minim_probe::profile::Error) -> Self {
+        Self::new(&error, error.is_failed_check(), None)
+    }
+}

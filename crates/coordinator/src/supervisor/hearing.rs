@@ -1,0 +1,168 @@
+//! What the supervisor makes of each message from a worker or a search.
+
+use minim_factoring::ClassReport;
+use minim_job::Event;
+use minim_probe::profile::Gain;
+use minim_workdir::Ran;
+
+use super::process::Duty;
+use super::{Done, Message, News, Supervisor};
+use crate::job::{Job, Key};
+use crate::placement::Presence;
+use crate::protocol::{Blame, Reply, Trouble};
+
+impl Supervisor<'_> {
+    pub(super) fn hear(&mut self, message: Message) {
+        match message {
+            Message::Reply { device, life, .. } if life != self.processes[device].life => {}
+            Message::Reply { device, reply: Some(reply), .. } => self.hear_worker(device, reply),
+            Message::Reply { device, reply: None, .. } => {
+                let cause = self.processes[device].end();
+                if !self.stop.is_requested() || self.roster.posts[device].test.is_some() {
+                    self.fail(device, Trouble::breakdown(cause));
+                }
+            }
+            Message::Wish(key, wish) => {
+                if let Some(split) = self.splits.get_mut(&key) {
+                    split.deal(wish);
+                }
+            }
+            Message::Searching(key, event) => {
+                if let Some(job) = self.search(key) {
+                    self.hear_job(&job, event);
+                }
+            }
+            Message::Searched(key, ran) => {
+                if let Some(job) = self.search(key) {
+                    self.conclude(&job, None, ran);
+                }
+            }
+        }
+    }
+
+    fn search(&self, key: Key) -> Option<Job> {
+        self.roster.searches.iter().find(|job| job.key() == key).copied()
+    }
+
+    fn hear_worker(&mut self, device: usize, reply: Reply) {
+        self.processes[device].note_heard(match reply {
+            Reply::Testing(_) | Reply::Tested(_) => Duty::Testing,
+            Reply::Searched { .. } => Duty::Searching,
+            _ => Duty::Errand,
+        });
+        let post = &mut self.roster.posts[device];
+        match (reply, post.test) {
+            (Reply::Starting(event), _) => (self.news)(News::Event(event)),
+            (Reply::Ready(speeds), _) => {
+                post.presence = Presence::Ready;
+                post.device.speeds = speeds.unwrap_or(post.device.speeds);
+            }
+            (Reply::Testing(event), Some(job)) => {
+                if let Event::Progress(progress) = &event
+                    && !self.progress.contains_key(&job.key())
+                {
+                    let began_at = &mut self.records.entry(job.key()).or_default().began_at;
+                    if began_at.replace(progress.done).is_some_and(|before| before < progress.done)
+                    {
+                        self.note_kept_work(job.key(), device);
+                    }
+                }
+                self.hear_job(&job, event);
+            }
+            (Reply::Tested(ran), Some(job)) => self.conclude(&job, Some(device), ran),
+            (Reply::Testing(_) | Reply::Tested(_), None) => {}
+            (Reply::Searched { deal, kernel, reports }, _) => {
+                self.hear_classes(device, deal, &kernel, &reports)
+            }
+            (Reply::Tried(tried), _) => self.hear_trial(device, tried),
+            (Reply::Failed(trouble), _) if trouble.blame == Blame::Mismatch => {
+                if let Some(job) = post.search.and_then(|key| self.search(key)) {
+                    self.strike(&job, device, &trouble);
+                }
+            }
+            (Reply::Failed(trouble), _) => self.fail(device, trouble),
+        }
+    }
+
+    fn hear_job(&mut self, job: &Job, event: Event) {
+        let Event::Progress(progress) = event else { return self.relay(job, event) };
+        self.progress.insert(job.key(), progress);
+        self.records.entry(job.key()).or_default().began_at.get_or_insert(progress.done);
+        if let Some(running) = self.roster.running_mut().find(|running| running.key() == job.key())
+        {
+            running.left = 1.0 - progress.done as f64 / progress.goal.max(1) as f64;
+        }
+    }
+
+    /// A class that failed a check is left to others, and so are those that came with it.
+    fn hear_classes(&mut self, device: usize, deal: u64, kernel: &str, reports: &[ClassReport]) {
+        if let Some((class, fault)) =
+            reports.iter().find_map(|report| Some((report.class, report.fault.as_ref()?)))
+        {
+            let cause = format!("class {class} failed a check, and is redone: {fault}");
+            return self.fail(device, Trouble { blame: Blame::WrongAnswer, cause });
+        }
+        // The device may have left the search meanwhile.
+        self.splits.values_mut().for_each(|split| split.answer(device, deal, kernel, reports));
+        if let Some(key) = self.roster.posts[device].search.filter(|_| !reports.is_empty()) {
+            self.note_kept_work(key, device);
+        }
+    }
+
+    fn hear_trial(&mut self, device: usize, tried: Result<Gain, Trouble>) {
+        let name = self.roster.posts[device].device.name.clone();
+        let gain = match tried {
+            Ok(gain) => gain,
+            Err(trouble) if trouble.blame == Blame::WrongAnswer => {
+                return self.fail(device, trouble);
+            }
+            Err(Trouble { cause, .. }) => {
+                self.roster.end_trial(device, None);
+                return self.warn(format!("{name} will not be shared: {cause}"));
+            }
+        };
+        self.roster.end_trial(device, gain.is_worth_it().then_some(gain.share));
+        let verdict = if gain.is_worth_it() { "it is shared" } else { "it is not shared" };
+        self.notice(format!("{name}: {gain}, so {verdict}"));
+    }
+
+    /// Takes in the end of `job`, which if it is a test ran on `device`.
+    fn conclude(&mut self, job: &Job, device: Option<usize>, ran: Result<Ran, Trouble>) {
+        let done = |this: &Self, outcome| Done {
+            outcome,
+            file: this.files[job.file].path.clone(),
+            devices: this.parts(job, device.unwrap_or_default()),
+        };
+        match (ran, device) {
+            (Ok(Ran::Finished(outcome)), _) => {
+                let done = done(self, outcome);
+                (self.news)(News::Done(done));
+                self.finished += 1;
+                self.backlog.note_finished(job);
+                self.records.remove(&job.key());
+                self.roster.lift_bars(|key| key == job.key());
+                device.into_iter().for_each(|device| self.processes[device].note_kept_work());
+                return self.forget(job.key());
+            }
+            (Ok(Ran::Stopped(outcome)), _) if self.stop.is_requested() => {
+                let done = done(self, outcome);
+                (self.news)(News::Done(done));
+            }
+            (Ok(Ran::Stopped(_)), _) => {}
+            (Ok(ran), _) => {
+                if self.backlog.rest(job) && ran == Ran::Held {
+                    self.notice(format!("passing over {job}: another run is working on it"));
+                }
+                return self.forget(job.key());
+            }
+            (Err(trouble), Some(device)) if trouble.blame == Blame::Mismatch => {
+                self.strike(job, device, &trouble)
+            }
+            (Err(trouble), Some(device)) if trouble.blame != Blame::Job => {
+                return self.fail(device, trouble);
+            }
+            (Err(trouble), _) => self.give_up(job, &trouble),
+        }
+        self.release(job.key());
+    }
+}

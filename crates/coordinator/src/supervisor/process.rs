@@ -1,0 +1,151 @@
+//! One device's worker process: starting it, noticing that it hangs, and starting it again.
+
+use std::process::Command;
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use minim_job::Worker;
+
+use super::Message;
+use crate::Device;
+use crate::protocol::{Blame, Hand, Order, Posting, Reply, Trouble};
+
+/// The wait before a restart doubles from this, with each failure in a row.
+const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
+
+/// A device is retired at this many failures with no work kept between them. It outlasts one job's
+/// [`super::blame::MOST_STRIKES`], so one bad job cannot retire it.
+const MOST_FAILURES_IN_A_ROW: u32 = 6;
+
+/// The checks take samples, so a device that fails this many in one run also errs unseen.
+const MOST_WRONG_ANSWERS: u32 = 6;
+
+/// What a worker is watched doing.
+#[derive(Clone, Copy)]
+pub(super) enum Duty {
+    Testing,
+    Searching,
+    /// Starting, or a trial.
+    Errand,
+}
+
+pub(super) struct Process {
+    worker: Option<Worker<Order>>,
+    /// Counts starts, so that a dead worker's last words are not taken for its successor's.
+    pub(super) life: u64,
+    /// The classes that it was last told to search.
+    pub(super) hand: Option<Hand>,
+    silences: [Duration; 3],
+    patience: Duration,
+    failures_in_a_row: u32,
+    wrong_answers: u32,
+    restart_at: Instant,
+}
+
+impl Process {
+    pub(super) fn new(patience: Duration) -> Self {
+        Self {
+            worker: None,
+            life: 0,
+            hand: None,
+            silences: [Duration::ZERO; 3],
+            patience,
+            failures_in_a_row: 0,
+            wrong_answers: 0,
+            restart_at: Instant::now(),
+        }
+    }
+
+    pub(super) fn id(&self) -> Option<u32> {
+        self.worker.as_ref().map(Worker::id)
+    }
+
+    pub(super) fn is_due_to_start(&self) -> bool {
+        self.worker.is_none() && Instant::now() >= self.restart_at
+    }
+
+    /// Starts `command` as the worker of `device`, which is the run's `number`th.
+    pub(super) fn start(
+        &mut self,
+        mut command: Command,
+        (number, device): (usize, &Device),
+        measures_profile: bool,
+        inbox: Sender<Message>,
+    ) -> Result<(), Trouble> {
+        let (cpus, device) = (device.cpus.clone(), device.id.clone().unwrap_or_default());
+        let posting = serde_json::to_string(&Posting { device, cpus, measures_profile });
+        command.arg(posting.expect("a posting is plain data"));
+        let life = self.life;
+        let hear = move |reply: Option<Reply>| {
+            drop(inbox.send(Message::Reply { device: number, life, reply }))
+        };
+        let started = Worker::start(command, hear);
+        self.worker =
+            Some(started.map_err(|error| {
+                Trouble::breakdown(format!("its worker cannot start: {error}"))
+            })?);
+        Ok(())
+    }
+
+    pub(super) fn order(&self, order: Order) {
+        if let Some(worker) = &self.worker {
+            worker.order(order);
+        }
+    }
+
+    /// Tells it of `hand`, if that is news.
+    pub(super) fn deal(&mut self, hand: Option<Hand>) {
+        if hand != self.hand {
+            self.order(Order::Search(hand.clone()));
+            self.hand = hand;
+        }
+    }
+
+    pub(super) fn note_heard(&mut self, duty: Duty) {
+        self.silences[duty as usize] = Duration::ZERO;
+    }
+
+    pub(super) fn note_kept_work(&mut self) {
+        self.failures_in_a_row = 0;
+    }
+
+    /// Adds `elapsed` to the silence of each duty that it `has`, and fails if one has lasted too long.
+    pub(super) fn watch(
+        &mut self,
+        elapsed: Duration,
+        has: impl Fn(Duty) -> bool,
+    ) -> Result<(), Trouble> {
+        for duty in [Duty::Testing, Duty::Searching, Duty::Errand] {
+            let silence = &mut self.silences[duty as usize];
+            *silence = if self.worker.is_some() && has(duty) {
+                *silence + elapsed
+            } else {
+                Duration::ZERO
+            };
+        }
+        if self.silences.iter().all(|&silence| silence <= self.patience) {
+            return Ok(());
+        }
+        let cause = format!("its worker stalled for {:.0} s", self.patience.as_secs_f64());
+        // It may only have been slow, and then it must get through in the end.
+        self.patience = self.patience.saturating_mul(2);
+        Err(Trouble::breakdown(cause))
+    }
+
+    /// Kills it, and says how it had ended.
+    pub(super) fn end(&mut self) -> String {
+        (self.life, self.hand, self.silences) = (self.life + 1, None, [Duration::ZERO; 3]);
+        let status = self.worker.take().and_then(|mut worker| worker.kill());
+        status.map_or("its worker ended".into(), |status| format!("its worker ended ({status})"))
+    }
+
+    /// Counts a failure, and returns the wait before its restart, or `None` to retire it.
+    pub(super) fn count_failure(&mut self, blame: Blame) -> Option<Duration> {
+        let back_off = FIRST_BACK_OFF * (1 << self.failures_in_a_row);
+        self.failures_in_a_row += 1;
+        self.wrong_answers += u32::from(blame == Blame::WrongAnswer);
+        self.restart_at = Instant::now() + back_off;
+        (self.failures_in_a_row < MOST_FAILURES_IN_A_ROW && self.wrong_answers < MOST_WRONG_ANSWERS)
+            .then_some(back_off)
+    }
+}
