@@ -32,6 +32,7 @@ struct Tally {
     u32 records;  // counts on past the buffer's end
     u32 audited;  // candidates tested in the audited segment
     u32 tested[MOST_PIECES];
+    u64 checksums[MOST_PIECES];  // with CHECKSUM: the sum of the tested candidates' residues
 };
 
 struct Prime {

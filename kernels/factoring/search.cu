@@ -2,6 +2,7 @@
 //     LIMBS                       3 or 4 for the integer tester, or 0
 //     MIXED                       with no limbs: 1 for the mixed tester, 0 for FP64 alone
 //     MOST_PIECES, MOST_RECORDS   the sizes of a batch's buffers
+//     CHECKSUM                    1 to add up every residue as well, for the self-test
 #include "factoring/sieve.cuh"
 #include "factoring/test.cuh"
 

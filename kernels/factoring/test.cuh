@@ -1,6 +1,7 @@
 // Testing what a sieve has left of a segment. Each warp takes its share of the bitmap, gathers the
 // survivors in a queue, and tests them in full rounds, so that no thread idles on a cleared bit.
 #pragma once
+#include "factoring/checksum.cuh"
 #include "factoring/launch.cuh"
 
 /// The candidates that a thread tests at once, to hide the latency of its multiplications.
@@ -15,7 +16,7 @@ struct Queue {
 };
 
 /// Tests the candidates `first + indices[i]` for i below `count`, and returns how many this thread took.
-DEVICE u32 test_round(const Launch& launch, u32 piece_number, u32 first, const unsigned short* indices, u32 count) {
+DEVICE u32 test_round(const Launch& launch, u32 piece_number, u32 first, const unsigned short* indices, u32 count, u64& checksum) {
     const Piece& piece = launch.pieces[piece_number];
     u32 index[WAYS];
     Modulus modulus[WAYS];
@@ -37,6 +38,7 @@ DEVICE u32 test_round(const Launch& launch, u32 piece_number, u32 first, const u
     UNROLL for (u32 way = 0; way < WAYS; way++) {
         if (threadIdx.x % 32 + 32 * way >= count) break;
         tested++;
+        if constexpr (CHECKSUM) checksum += res64(x[way], modulus[way]);
         if (may_be_one(x[way], modulus[way]) || (index[way] & piece.sample_mask) == piece.sample_key) {
             const u32 slot = atomicAdd(&launch.tally->records, 1);
             if (slot < MOST_RECORDS) launch.records[slot] = {x[way], piece_number, index[way]};
@@ -51,6 +53,7 @@ DEVICE void test_segment(const u32* bitmap, Queue* queues, const Launch& launch,
     const u32 share_bits = first < length ? min(length - first, 32 * SHARE_WORDS) : 0;
     Queue& queue = queues[warp];
     u32 waiting = 0, tested = 0;
+    u64 checksum = 0;
     for (u32 gathered = 0; gathered < share_bits; gathered += 32 * 32) {
         if (lane == 0) queue.length = waiting;
         __syncwarp();  // the last round's reads and the new length, before the queue grows
@@ -67,10 +70,11 @@ DEVICE void test_segment(const u32* bitmap, Queue* queues, const Launch& launch,
         while (waiting >= least) {
             const u32 count = min(waiting, ROUND);
             waiting -= count;
-            tested += test_round(launch, segment.piece, first, queue.indices + waiting, count);
+            tested += test_round(launch, segment.piece, first, queue.indices + waiting, count, checksum);
         }
     }
     if (tested == 0) return;
     atomicAdd(&launch.tally->tested[segment.piece], tested);
+    if constexpr (CHECKSUM) atomicAdd(&launch.tally->checksums[segment.piece], checksum);
     if (segment.number_in_batch(launch) == launch.audited_segment) atomicAdd(&launch.tally->audited, tested);
 }

@@ -31,9 +31,13 @@ pub const SEARCH: Source = embed!("factoring/search.cu");
 /// Pure loads on memory and on the multipliers.
 pub const LOADS: Source = embed!("probe/loads.cu");
 
+/// The patterns with which the self-test fills and checks memory.
+pub const PATTERNS: Source = embed!("selftest/patterns.cu");
+
 /// Every file that a kernel may include.
 pub const HEADERS: &[Source] = &[
     embed!("common/platform.cuh"),
+    embed!("factoring/checksum.cuh"),
     embed!("factoring/fp64.cuh"),
     embed!("factoring/launch.cuh"),
     embed!("factoring/mixed.cuh"),

@@ -2,7 +2,8 @@
 //!
 //! A [`Search`] is a range of k, divided into classes. A [`Searcher`] is a sieve feeding a tester
 //! on some device, and works through classes. [`Factoring`] is the job that drives one, verifies
-//! what it finds, and keeps [`Checkpoints`].
+//! what it finds, and keeps [`Checkpoints`]. A [`Digester`] runs the same sieves and testers for a
+//! self-test, and adds up every residue.
 
 mod job;
 mod search;
@@ -13,5 +14,6 @@ pub use job::{
 };
 pub use search::{CLASS_MODULUS, MAX_BITS, Search, SearchError};
 pub use searcher::{
-    ClassReport, Opened, Request, Searcher, SearcherError, SieveChoice, TesterChoice, open,
+    ClassReport, Digest, Digester, Opened, Request, Searcher, SearcherError, SieveChoice, Stretch,
+    TesterChoice, open,
 };

@@ -64,6 +64,7 @@ template <class T> T min(T a, T b) { return a < b ? a : b; }
 template <class T> T max(T a, T b) { return a < b ? b : a; }
 
 inline unsigned atomicAdd(unsigned* address, unsigned value) { return (*address += value) - value; }
+inline void atomicAdd(unsigned long long* address, unsigned long long value) { *address += value; }
 inline void atomicMax(unsigned* address, unsigned value) { *address = max(*address, value); }
 inline void atomicAnd(unsigned* address, unsigned value) { *address &= value; }
 

@@ -2,6 +2,7 @@
 
 mod cpu;
 mod cpu_sieve;
+mod digest;
 mod gpu;
 mod montgomery;
 mod pipeline;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use minim_gpu::{Device, DeviceChoice};
 
 use crate::Search;
+pub use digest::{Digest, Digester, Stretch};
 use pipeline::Pipeline;
 
 const MOST_THREADS: usize = 1024;

@@ -229,8 +229,10 @@ fn every_kernel_compiles_under_nvrtc_without_spills() {
     for (tester, architecture) in
         Tester::ALL.into_iter().flat_map(|tester| [(tester, 75), (tester, 90)])
     {
-        let compiled = minim_gpu::compile(&tester.program(), architecture)
+        let compiled = minim_gpu::compile(&tester.program(false), architecture)
             .unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(compiled.log.matches(" 0 bytes stack frame").count(), 3, "{}", compiled.log);
+        minim_gpu::compile(&tester.program(true), architecture)
+            .unwrap_or_else(|error| panic!("{error}"));
     }
 }

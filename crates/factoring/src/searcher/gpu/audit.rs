@@ -128,7 +128,8 @@ mod tests {
             candidates,
             audited: Some(Audited { candidates: 40, witness: Some(0) }),
         };
-        let mut tally = Tally { records: 1, audited: 40, tested: [1_000_000; 128] };
+        let mut tally =
+            Tally { records: 1, audited: 40, tested: [1_000_000; 128], ..Tally::zeroed() };
         let mut record = Record { residue: tester.encode(1, 28), piece: 0, index: 0 };
         change(&mut tally, &mut record);
         judge(&search, &[expected], &tally, &[record]).remove(0)

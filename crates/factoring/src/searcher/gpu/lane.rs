@@ -25,6 +25,8 @@ pub(super) struct Lane {
     gpu: Rc<dyn Backend>,
     /// Each tester's kernels, compiled when first needed.
     kernels: Vec<(Tester, [Box<dyn Kernel>; 3])>,
+    /// Whether those add up every residue.
+    pub(super) checksum: bool,
     pub(super) supply: Supply,
     pieces: Buffer<DevicePiece>,
     tally: Buffer<Tally>,
@@ -48,6 +50,7 @@ impl Lane {
         };
         Ok(Self {
             kernels: Vec::new(),
+            checksum: false,
             supply,
             pieces: Buffer::zeroed(&*gpu, MOST_PIECES)?,
             tally: Buffer::zeroed(&*gpu, 1)?,
@@ -79,7 +82,7 @@ impl Lane {
         for tester in Tester::ALL {
             let is_needed = self.batch.iter().any(|expected| expected.tester == tester);
             if is_needed && self.kernels.iter().all(|(compiled, _)| *compiled != tester) {
-                self.kernels.push((tester, tester.program().kernels_on(&*self.gpu)?));
+                self.kernels.push((tester, tester.program(self.checksum).kernels_on(&*self.gpu)?));
             }
         }
         self.pieces

@@ -35,6 +35,7 @@ pub(super) struct Tally {
     pub(super) records: u32,
     pub(super) audited: u32,
     pub(super) tested: [u32; MOST_PIECES],
+    pub(super) checksums: [u64; MOST_PIECES],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]

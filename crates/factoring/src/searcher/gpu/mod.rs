@@ -2,6 +2,7 @@
 //! that one's copy and another's last blocks overlap with the work of a third.
 
 mod audit;
+mod digest;
 mod feeder;
 mod lane;
 mod layout;
@@ -13,6 +14,7 @@ use std::time::Instant;
 use minim_gpu::{Backend, Limits};
 
 use audit::{Count, Expected};
+pub(super) use digest::GpuDigester;
 use feeder::Feeder;
 use lane::{Lane, Supply};
 use layout::DevicePiece;

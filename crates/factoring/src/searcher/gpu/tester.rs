@@ -63,11 +63,13 @@ impl Tester {
         }
     }
 
-    pub(in crate::searcher) fn program(self) -> Program {
+    /// With `checksum`, the kernels also add up every residue.
+    pub(in crate::searcher) fn program(self, checksum: bool) -> Program {
         let limbs = if let Self::Integer { limbs } = self { limbs } else { 0 };
         let defines = [
             ("LIMBS", limbs),
             ("MIXED", (self == Self::Mixed).into()),
+            ("CHECKSUM", checksum.into()),
             ("MOST_PIECES", MOST_PIECES as u32),
             ("MOST_RECORDS", MOST_RECORDS as u32),
         ];
@@ -83,7 +85,7 @@ impl Tester {
         if self == Self::Mixed { 32 } else { level.saturating_sub(6) / 2 }
     }
 
-    fn uses_doubles(self) -> bool {
+    pub(super) fn uses_doubles(self) -> bool {
         !matches!(self, Self::Integer { .. })
     }
 
