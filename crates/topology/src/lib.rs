@@ -24,4 +24,4 @@ pub use cpu_list::{CpuList, CpuListError};
 pub use error::Error;
 pub use model::{Gpu, Link, LinkKind, PcieLink, Topology};
 pub use p2p::{P2p, P2pOutcome, enable_p2p};
-pub use sensors::{Reading, Sensors};
+pub use sensors::{Condition, Reading, Sensors};

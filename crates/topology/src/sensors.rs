@@ -3,7 +3,9 @@
 use minim_gpu::Device;
 use nvml_wrapper::Nvml;
 use nvml_wrapper::bitmasks::device::ThrottleReasons;
-use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
+use nvml_wrapper::enum_wrappers::device::{
+    Clock, EccCounter, MemoryError, PerformanceState, TemperatureSensor,
+};
 use serde::{Deserialize, Serialize};
 
 /// The sensors of one card.
@@ -28,22 +30,68 @@ pub struct Reading {
     pub throttling: Option<Vec<String>>,
 }
 
+/// A [`Reading`], and what else bears on a card's stability.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Condition {
+    /// Power, temperature, clocks and throttling.
+    #[serde(flatten)]
+    pub reading: Reading,
+    /// The highest clock that the multiprocessors can have.
+    pub max_core_mhz: Option<u32>,
+    /// The highest clock that the memory can have.
+    pub max_memory_mhz: Option<u32>,
+    /// The n of the power state Pn. P0 is the fastest.
+    pub power_state: Option<u32>,
+    /// How much of the last moment, a second at most, had a kernel running.
+    pub busy_percent: Option<u32>,
+    /// The memory errors that ECC has corrected since the driver was loaded.
+    pub ecc_corrected: Option<u64>,
+    /// Those that it could not correct.
+    pub ecc_uncorrected: Option<u64>,
+}
+
 impl Sensors {
     /// Those of `device`.
     pub fn of(device: &Device) -> Self {
         Self { nvml: Nvml::init().ok(), uuid: device.uuid.clone() }
     }
 
-    /// Reads them all.
+    /// The card's number in nvidia-smi, which need not be CUDA's.
+    pub fn nvidia_smi_index(&self) -> Option<u32> {
+        self.card()?.index().ok()
+    }
+
+    /// Reads those of power, temperature and clocks.
     pub fn read(&self) -> Reading {
-        let card = self.nvml.as_ref().and_then(|nvml| nvml.device_by_uuid(self.uuid.as_str()).ok());
-        card.map_or_else(Reading::default, |card| Reading {
+        self.card().map_or_else(Reading::default, |card| Reading {
             watts: card.power_usage().ok().map(|milliwatts| f64::from(milliwatts) / 1000.0),
             celsius: card.temperature(TemperatureSensor::Gpu).ok(),
             core_mhz: card.clock_info(Clock::SM).ok(),
             memory_mhz: card.clock_info(Clock::Memory).ok(),
             throttling: card.current_throttle_reasons().ok().map(causes),
         })
+    }
+
+    /// Reads them all.
+    pub fn condition(&self) -> Condition {
+        let Some(card) = self.card() else { return Condition::default() };
+        let ecc = |kind| card.total_ecc_errors(kind, EccCounter::Volatile).ok();
+        let state = card.performance_state().ok();
+        Condition {
+            reading: self.read(),
+            max_core_mhz: card.max_clock_info(Clock::SM).ok(),
+            max_memory_mhz: card.max_clock_info(Clock::Memory).ok(),
+            power_state: (state.filter(|&state| state != PerformanceState::Unknown))
+                .map(|state| state.as_c()),
+            busy_percent: card.utilization_rates().ok().map(|rates| rates.gpu),
+            ecc_corrected: ecc(MemoryError::Corrected),
+            ecc_uncorrected: ecc(MemoryError::Uncorrected),
+        }
+    }
+
+    fn card(&self) -> Option<nvml_wrapper::Device<'_>> {
+        self.nvml.as_ref()?.device_by_uuid(self.uuid.as_str()).ok()
     }
 }
 
