@@ -51,10 +51,15 @@ pub(crate) fn begin(
     flags: Settings,
     console: &mut Console,
 ) -> Result<(WorkDir, Stop), Failure> {
-    let stop = Stop::on_signals().map_err(|error| {
-        Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
-    })?;
+    let stop = catch_signals()?;
     Ok((WorkDir::open(path, flags, &mut |event| console.show(event))?, stop))
+}
+
+/// A flag that signals raise.
+pub(crate) fn catch_signals() -> Result<Stop, Failure> {
+    Stop::on_signals().map_err(|error| {
+        Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
+    })
 }
 
 /// Runs the lines that `task` takes from `file`, in its own folder, or else from `worktodo.txt`.

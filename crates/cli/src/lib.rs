@@ -8,6 +8,7 @@ mod failure;
 mod jobs;
 mod ll;
 mod profile;
+mod selftest;
 mod tf;
 mod topology;
 
@@ -40,6 +41,13 @@ enum Command {
     /// Seek factors of 2^P - 1 from 2^LO to 2^HI, or do the factoring of a work file
     #[command(after_help = "Examples:\n  minim tf 50611609 68 69\n  minim tf worktodo.txt")]
     Tf(tf::Arguments),
+    /// Check that the GPUs compute exactly, as before and after raising their clocks
+    #[command(
+        after_help = "Examples:\n  minim selftest\n  minim selftest --duration 30m --log burn.log"
+    )]
+    Selftest(selftest::Arguments),
+    #[command(hide = true)]
+    SelftestWorker,
     /// Measure the time for an iteration, beside other programs if you like
     #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
     Bench(bench::Arguments),
@@ -123,6 +131,8 @@ fn execute(command: Command, common: &Common) -> ExitCode {
     let outcome = match command {
         Command::Topology(arguments) => topology::run(&arguments, common, &mut console),
         Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, &mut console),
+        Command::Selftest(arguments) => selftest::run(arguments, common, &mut console),
+        Command::SelftestWorker => selftest::serve(),
         _ if has_several => {
             Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
         }

@@ -1,0 +1,211 @@
+//! `minim selftest`.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use clap::Args;
+use indicatif::{DecimalBytes, HumanCount};
+use minim_job::Event;
+use minim_selftest::{
+    Amount, CardReport, Fault, Outcome, Phase, PhaseReport, Request, Update, Verdict,
+};
+use minim_topology::Condition;
+
+use crate::console::Console;
+use crate::failure::{Failure, Status};
+use crate::{Common, jobs};
+
+/// The failures of a card that are printed in full. `--json` and the log have more.
+const MOST_FAILURES_SHOWN: usize = 10;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Repeat the phases for this long, such as 30m [default: once, in about a minute]
+    #[arg(long, value_name = "TIME")]
+    duration: Option<humantime::Duration>,
+    /// Run only these: ll-l2, tf-fp64, tf-integer, tf-cpu-sieve, memory, ll-memory, transfers, together, bursts
+    #[arg(long = "phase", value_name = "NAME", value_delimiter = ',')]
+    phases: Vec<Phase>,
+    /// Count wrong answers, rather than stop at a card's first
+    #[arg(long)]
+    keep_going: bool,
+    /// Keep a record that survives a freeze
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// Draw clocks, power, temperature and speed over time
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    /// Compare speeds with those in an earlier run's log
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Fail a card that makes no progress for this long [default: 20s]
+    #[arg(long, value_name = "TIME")]
+    watchdog: Option<humantime::Duration>,
+    /// Keep queued GPU work under 10 ms [default: on a card that drives a display]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    polite: Option<bool>,
+    /// Corrupt each phase once, to watch it fail: flip@N, zero@N or nan@N
+    #[arg(long, value_name = "KIND@N")]
+    inject_fault: Option<Fault>,
+}
+
+pub(crate) fn run(
+    arguments: Arguments,
+    common: &Common,
+    console: &mut Console,
+) -> Result<(), Failure> {
+    let mut request = Request::default();
+    request.devices = common.devices.clone().map(|devices| devices.0).unwrap_or_default();
+    request.phases = arguments.phases;
+    request.duration = arguments.duration.map(Into::into);
+    request.watchdog = arguments.watchdog.map(Into::into);
+    (request.keep_going, request.polite) = (arguments.keep_going, arguments.polite);
+    (request.log, request.plot, request.baseline) =
+        (arguments.log, arguments.plot, arguments.baseline);
+    request.fault = arguments.inject_fault;
+
+    let outcome =
+        minim_selftest::run(&request, &jobs::catch_signals()?, &mut |update| match update {
+            Update::Progress { done, goal, doing } => console.show_step(done, goal, doing),
+            Update::Warning(text) => console.show(Event::Warning(text)),
+            _ => {}
+        });
+    let outcome = outcome.map_err(|error| Failure::new(Status::BadInput, error))?;
+    for report in &outcome.cards {
+        describe(report).into_iter().try_for_each(|line| console.print(line))?;
+        for warning in &report.warnings {
+            console.show(Event::Warning(format!("{}: {warning}", report.card)));
+        }
+    }
+    console.print(conclusion(&outcome))?;
+    console.print_json(&outcome)?;
+    match outcome.verdict {
+        Verdict::Pass => Ok(()),
+        Verdict::Fail => Err(Failure::new(Status::FailedCheck, "the self-test failed")),
+        Verdict::Interrupted => {
+            Err(Failure::new(Status::CouldNotRun, "the self-test was cut short"))
+        }
+        _ => Err(Failure::new(Status::CouldNotRun, outcome.reason.unwrap_or_default())),
+    }
+}
+
+/// Tests one card, for the `minim selftest` that started this process.
+pub(crate) fn serve() -> Result<(), Failure> {
+    minim_selftest::serve().map_err(|error| Failure::new(Status::CouldNotRun, error))
+}
+
+fn conclusion(Outcome { verdict, checks, failures, seconds, not_covered, .. }: &Outcome) -> String {
+    let line = format!(
+        "{verdict}: {} checks right and {failures} failed, in {seconds:.0} s",
+        HumanCount(*checks)
+    );
+    match verdict {
+        Verdict::Pass => format!("Not covered: {}.\n{line}", not_covered.join("; ")),
+        _ => line,
+    }
+}
+
+fn describe(report: &CardReport) -> Vec<String> {
+    let heading = [
+        "phase",
+        "verdict",
+        "checks",
+        "speed",
+        "baseline",
+        "busy",
+        "watts",
+        "°C",
+        "core MHz",
+        "memory MHz",
+        "state",
+    ];
+    let mut lines = vec![format!("{}: {}", report.card, report.verdict)];
+    lines.extend(report.work.iter().chain(&report.reason).map(|text| format!("  {text}")));
+    lines.push(row(heading.map(String::from)));
+    lines.extend(report.phases.iter().map(describe_phase));
+    let Amount { iterations, candidates, memory_bytes, copied_bytes, .. } = report.verified;
+    lines.push(format!(
+        "Verified: {} LL iterations, {} candidates, {} of memory read back, {} copied.",
+        HumanCount(iterations),
+        HumanCount(candidates),
+        DecimalBytes(memory_bytes),
+        DecimalBytes(copied_bytes),
+    ));
+    lines.extend(report.first_failures.iter().take(MOST_FAILURES_SHOWN).map(describe_failure));
+    lines.extend(report.advice.iter().map(|advice| format!("Advice: {advice}.")));
+    lines.push(String::new());
+    lines
+}
+
+fn describe_phase(phase: &PhaseReport) -> String {
+    let percent = |share: Option<f64>| shown(share.map(|share| format!("{:.0}%", 100.0 * share)));
+    let whole = |value: Option<f64>| shown(value.map(f64::round));
+    let speed = phase.speed.map(|speed| match phase.speed_unit {
+        "iterations" => format!("{:.1} µs/it", 1e6 / speed),
+        "bytes" => format!("{:.1} GB/s", speed / 1e9),
+        _ => format!("{:.1} M/s", speed / 1e6),
+    });
+    let states = phase.power_states.iter().map(|state| format!("P{state}"));
+    let throttling = phase.throttling.iter().map(|cause| format!("held by {cause}"));
+    row([
+        phase.name.to_string(),
+        phase.verdict.map_or("not run".into(), |verdict| verdict.to_string()),
+        phase.verified.checks.to_string(),
+        shown(speed),
+        percent(phase.of_baseline),
+        percent(phase.busy_share),
+        whole(phase.watts),
+        shown(phase.celsius),
+        whole(phase.core_mhz),
+        whole(phase.memory_mhz),
+        states.chain(throttling).collect::<Vec<_>>().join(", "),
+    ])
+}
+
+fn row(
+    [name, verdict, checks, speed, baseline, busy, watts, celsius, core, memory, state]: [String;
+        11],
+) -> String {
+    let row = format!(
+        "{name:<12} {verdict:<11} {checks:>8} {speed:>14} {baseline:>8} {busy:>5} {watts:>5} \
+         {celsius:>3} {core:>8} {memory:>10}  {state}"
+    );
+    row.trim_end().into()
+}
+
+fn describe_failure(failure: &minim_selftest::Failure) -> String {
+    let phase = failure.phase.map_or("the set-up", Phase::name);
+    let lines = [
+        format!("Failure at {:.1} s, in {phase}, on {}:", failure.seconds, failure.unit),
+        format!("piece:    {}", failure.piece),
+        format!("expected: {}", failure.expected),
+        format!("found:    {}", failure.found),
+        format!("sensors:  {}", describe_sensors(&failure.sensors)),
+        format!("replay:   {}", failure.replay_meaning().unwrap_or("none")),
+    ];
+    lines.join("\n  ")
+}
+
+fn describe_sensors(sensors: &Condition) -> String {
+    if *sensors == Condition::default() {
+        return "not known".into();
+    }
+    let reading = &sensors.reading;
+    let causes =
+        |causes: &Vec<String>| if causes.is_empty() { "none".into() } else { causes.join("+") };
+    format!(
+        "core {} MHz, memory {} MHz, {} °C, {} W, state P{}, throttling {}, ECC {} corrected and {} not",
+        shown(reading.core_mhz),
+        shown(reading.memory_mhz),
+        shown(reading.celsius),
+        shown(reading.watts.map(f64::round)),
+        shown(sensors.power_state),
+        shown(reading.throttling.as_ref().map(causes)),
+        shown(sensors.ecc_corrected),
+        shown(sensors.ecc_uncorrected),
+    )
+}
+
+fn shown(value: Option<impl Display>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}

@@ -1,0 +1,108 @@
+//! Reading an earlier run's log, for its speeds.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::log::{Entry, Heading, KIND, VERSION};
+use crate::record::Record;
+use crate::{Error, Phase};
+
+/// No line of a log comes near this, so a file of another kind is refused without reading it all.
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// The record of each card in the log at `path`.
+pub(crate) fn read(path: &Path) -> Result<Vec<Record>, Error> {
+    let records = File::open(path).map_err(|error| error.to_string()).and_then(parse);
+    records.map_err(|cause| Error::Baseline { path: path.into(), cause })
+}
+
+fn parse(log: impl Read) -> Result<Vec<Record>, String> {
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
+    let mut text = BufReader::new(text);
+    let next_line = || {
+        let mut line = Vec::new();
+        let read = text.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);
+        read.map(|length| (length > 0).then_some(line))
+            .map_err(|error| error.to_string())
+            .transpose()
+    };
+    let is_blank = |line: &Vec<u8>| line.trim_ascii().is_empty();
+    let numbered = std::iter::from_fn(next_line).zip(1..);
+    let mut lines = numbered.filter(|(line, _)| !line.as_ref().is_ok_and(is_blank)).peekable();
+
+    let first = lines.next().ok_or("it is empty")?.0?;
+    let heading =
+        serde_json::from_slice::<Heading>(&first).ok().filter(|heading| heading.minim == KIND);
+    let Heading { version, cards, .. } =
+        heading.ok_or("it does not begin as a file from --log does")?;
+    if version > VERSION {
+        return Err(format!("it has version {version} of the format: upgrade minim"));
+    }
+
+    let mut records: Vec<Record> = cards.into_iter().map(|card| Record::new(card, &[])).collect();
+    while let Some((line, number)) = lines.next() {
+        match serde_json::from_slice::<Entry>(&line?) {
+            Ok(Entry { seconds, card, event }) if card < records.len() => {
+                records[card].note(seconds, event)
+            }
+            // A freeze tears the last line.
+            Err(_) if lines.peek().is_none() => {}
+            _ => return Err(format!("line {number} is damaged")),
+        }
+    }
+    let has_speed =
+        |record: &Record| Phase::ALL.into_iter().any(|phase| record.speed(phase).is_some());
+    if !records.iter().any(has_speed) {
+        return Err("its run ended before any speed was measured".into());
+    }
+    Ok(records)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Replay, Verdict};
+
+    const SAMPLE: &str = include_str!("../tests/data/selftest-1.log");
+
+    #[test]
+    fn a_log_of_version_1_is_read_whole() {
+        let report = parse(SAMPLE.as_bytes()).unwrap()[0].report(None);
+        assert_eq!(
+            (report.card.name.as_str(), report.verdict, report.failures),
+            ("CPU", Verdict::Fail, 2)
+        );
+        assert_eq!(report.first_failures[0].replay, Some(Replay::Right));
+        let timed: Vec<_> =
+            report.phases.iter().map(|phase| (phase.name, phase.speed.is_some())).collect();
+        assert_eq!(timed, [(Phase::LlL2, true), (Phase::TfCpuSieve, true)]);
+    }
+
+    #[test]
+    fn a_freeze_or_a_windows_editor_changes_no_speed() {
+        let speed = |log: &str| parse(log.as_bytes()).unwrap()[0].speed(Phase::LlL2).unwrap();
+        for log in [
+            format!("{SAMPLE}{{\"seconds\":9\0\0\0"),
+            format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n\r\n")),
+        ] {
+            assert_eq!(speed(&log), speed(SAMPLE));
+        }
+    }
+
+    #[test]
+    fn an_unusable_log_is_refused_with_the_cause() {
+        for (log, cause) in [
+            ("", "empty"),
+            ("{\"verdict\":\"pass\"}", "does not begin"),
+            (&SAMPLE.replacen("\"version\":1", "\"version\":2", 1), "version 2"),
+            (&SAMPLE.replacen("\"card\":0", "\"card\":1", 1), "line 2 is damaged"),
+            (&SAMPLE.replacen("\"seconds\"", "", 1), "line 2 is damaged"),
+            (SAMPLE.lines().next().unwrap(), "before any speed"),
+        ] {
+            assert!(parse(log.as_bytes()).err().unwrap().contains(cause), "{cause}");
+        }
+    }
+}

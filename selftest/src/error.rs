@@ -1,0 +1,29 @@
+//! Requests that are refused before any work. Whatever goes wrong later is part of the outcome.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::Phase;
+
+/// Bad input.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("{text:?} is not a phase: choose from {}", Phase::list(Phase::ALL))]
+    NotAPhase { text: String },
+    #[error("the phase {phase} needs a GPU: the CPU has {}", Phase::list(Phase::on_cpu()))]
+    NeedsGpu { phase: Phase },
+    #[error("{text:?} is not a fault: write flip@N, zero@N or nan@N, where N is an iteration")]
+    NotAFault { text: String },
+    #[error("{flag} must be longer than zero")]
+    NoTime { flag: &'static str },
+    #[error("cannot write {}: {cause}", path.display())]
+    Unwritable { path: PathBuf, cause: io::Error },
+    #[error("{} is given for two of --log, --plot and --baseline: each needs its own file", path.display())]
+    SameFile { path: PathBuf },
+    #[error("cannot use {} as a baseline: {cause}", path.display())]
+    Baseline { path: PathBuf, cause: String },
+    #[error(transparent)]
+    Device(minim_gpu::Error),
+}

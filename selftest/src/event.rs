@@ -1,0 +1,94 @@
+//! All that happens to a card, as its worker tells it and as the log keeps it.
+
+use std::ops::AddAssign;
+
+use minim_topology::Condition;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Mismatch;
+use crate::{Phase, Replay, Unit};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub(crate) enum Event {
+    Started {
+        process: u32,
+    },
+    /// One more lane is set up, to do this `work`.
+    Prepared {
+        work: String,
+    },
+    Began {
+        phase: Phase,
+    },
+    Progress(Progress),
+    Ended {
+        phase: Phase,
+    },
+    Sensors(Condition),
+    /// A wrong answer. It is told at once, since the machine may not survive its replay.
+    Wrong {
+        number: u64,
+        unit: Unit,
+        #[serde(flatten)]
+        mismatch: Mismatch,
+    },
+    Replayed {
+        number: u64,
+        replay: Replay,
+    },
+    /// The card has hung, crashed or failed a start-up check, and can do no more.
+    Broke {
+        cause: String,
+    },
+    CouldNotRun {
+        cause: String,
+    },
+    Interrupted,
+    Finished,
+}
+
+impl Event {
+    /// Whether the card's test ends with it.
+    pub(crate) fn is_last(&self) -> bool {
+        matches!(
+            self,
+            Self::Broke { .. } | Self::CouldNotRun { .. } | Self::Interrupted | Self::Finished
+        )
+    }
+}
+
+/// What a phase has done since its last such event.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    /// The work of the phase's first rig, in its own units, and the time that it took.
+    pub(crate) done: u64,
+    pub(crate) took_seconds: f64,
+    pub(crate) verified: Amount,
+}
+
+/// Work whose answers were right.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Amount {
+    /// Comparisons with an expected value: a residue, a checksum, a pass over memory or a copy.
+    pub checks: u64,
+    /// LL iterations.
+    pub iterations: u64,
+    /// Candidate factors, after sieving.
+    pub candidates: u64,
+    /// Bytes of device memory read back.
+    pub memory_bytes: u64,
+    /// Bytes copied, in both directions together.
+    pub copied_bytes: u64,
+}
+
+impl AddAssign for Amount {
+    fn add_assign(&mut self, more: Self) {
+        self.checks += more.checks;
+        self.iterations += more.iterations;
+        self.candidates += more.candidates;
+        self.memory_bytes = self.memory_bytes.saturating_add(more.memory_bytes);
+        self.copied_bytes += more.copied_bytes;
+    }
+}

@@ -1,0 +1,106 @@
+//! A failure, with all that helps to find its cause.
+
+use std::fmt;
+
+use minim_topology::Condition;
+use serde::{Deserialize, Serialize};
+
+use crate::Phase;
+
+/// One wrong answer, hang or crash.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The phase, or none during the set-up.
+    pub phase: Option<Phase>,
+    /// What was at work.
+    pub unit: Unit,
+    /// The piece of work.
+    pub piece: String,
+    /// The right answer.
+    pub expected: String,
+    /// The device's.
+    pub found: String,
+    /// The time into the run.
+    pub seconds: f64,
+    /// The sensors' last reading before it.
+    pub sensors: Condition,
+    /// What came of doing the piece again.
+    pub replay: Option<Replay>,
+    /// The worker's number for a wrong answer.
+    #[serde(skip)]
+    pub(crate) number: Option<u64>,
+}
+
+/// The part of a device that a piece of work leans on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Unit {
+    /// FP64, shared memory and the L2 cache.
+    Fp64AndCache,
+    /// FP64 and the memory.
+    Fp64AndMemory,
+    /// The FP64 multipliers.
+    Fp64,
+    /// The integer multipliers.
+    Integer,
+    /// The memory.
+    Memory,
+    /// The bus and the copy engines.
+    Bus,
+    /// The device as a whole.
+    Device,
+}
+
+/// What a failed piece gave when it was done again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Replay {
+    /// The right answer.
+    Right,
+    /// Another wrong answer.
+    Different,
+    /// The same wrong answer.
+    Same,
+    /// No answer to compare, as when a NaN has wiped out the residue both times.
+    Unclear,
+}
+
+/// A wrong answer, as the work that got it describes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Mismatch {
+    pub(crate) piece: String,
+    pub(crate) expected: String,
+    pub(crate) found: String,
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Fp64AndCache => "FP64 and the cache",
+            Self::Fp64AndMemory => "FP64 and the memory",
+            Self::Fp64 => "the FP64 multipliers",
+            Self::Integer => "the integer multipliers",
+            Self::Memory => "the memory",
+            Self::Bus => "the bus",
+            Self::Device => "the device as a whole",
+        })
+    }
+}
+
+impl Failure {
+    /// What its replay shows, if it had one.
+    pub fn replay_meaning(&self) -> Option<&'static str> {
+        Some(match self.replay? {
+            Replay::Right => "the right answer, which points at hardware",
+            Replay::Different => "another wrong answer, which points at hardware",
+            Replay::Same if self.unit == Unit::Memory => {
+                "the same wrong bits, which points at bad cells or at software"
+            }
+            Replay::Same => "the same wrong answer, which points at software",
+            Replay::Unclear => "the same symptom, which hardware and software can both cause",
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! The stability test: production kernels, and exact answers.
+//!
+//! [`run`] takes a [`Request`], and starts a worker process for each [`Card`], which calls [`serve`].
+//! A worker goes through the [`Phase`]s, doing pieces of work whose answers are known, and tells of
+//! them in events. The supervisor watches for silence, reads the sensors, logs every event, and
+//! sums them up in an [`Outcome`] with a [`Verdict`] for each card and each of its phases.
+
+mod answers;
+mod baseline;
+mod card;
+mod diagnosis;
+mod error;
+mod event;
+mod failure;
+mod fault;
+mod log;
+mod outcome;
+mod phase;
+mod plan;
+mod plot;
+mod record;
+mod run;
+mod stopwatch;
+mod supervisor;
+mod work;
+mod worker;
+
+pub use card::Card;
+pub use error::Error;
+pub use event::Amount;
+pub use failure::{Failure, Replay, Unit};
+pub use fault::Fault;
+pub use outcome::{CardReport, Outcome, PhaseReport, Verdict};
+pub use phase::Phase;
+pub use plan::Request;
+pub use run::{Update, run};
+pub use worker::{WORKER_COMMAND, serve};

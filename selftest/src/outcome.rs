@@ -1,0 +1,154 @@
+//! What a run has shown, as plain data.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::{Amount, Card, Failure, Phase};
+
+/// The result of a phase, a card or a whole run. The worst part decides the whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// All the work was done, and every answer was right.
+    Pass,
+    /// Nothing could be tested.
+    CouldNotRun,
+    /// A signal cut it short, before any failure.
+    Interrupted,
+    /// A wrong answer, a hang or a crash.
+    Fail,
+}
+
+/// A whole run.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The worst of the cards' verdicts.
+    pub verdict: Verdict,
+    /// The comparisons that came out right.
+    pub checks: u64,
+    /// The wrong answers, hangs and crashes.
+    pub failures: u64,
+    /// Why it could not run, if it could not.
+    pub reason: Option<String>,
+    /// How long it took.
+    pub seconds: f64,
+    /// Each device's part.
+    pub cards: Vec<CardReport>,
+    /// What even a pass leaves open.
+    pub not_covered: Vec<String>,
+}
+
+/// One device's test.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CardReport {
+    /// Which device.
+    #[serde(flatten)]
+    pub card: Card,
+    /// Its verdict.
+    pub verdict: Verdict,
+    /// Its right answers.
+    #[serde(flatten)]
+    pub verified: Amount,
+    /// How many failures it had.
+    pub failures: u64,
+    /// The first hundred of them.
+    pub first_failures: Vec<Failure>,
+    /// Why it could not run, if it could not.
+    pub reason: Option<String>,
+    /// The work that was chosen for it.
+    pub work: Vec<String>,
+    /// Each phase that was asked for, over all rounds.
+    pub phases: Vec<PhaseReport>,
+    /// What to change first, if it failed.
+    pub advice: Option<String>,
+    /// What weakens a pass.
+    pub warnings: Vec<String>,
+}
+
+/// One phase on one device. Sensors count from a second into it, when they have caught up.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PhaseReport {
+    /// Which phase.
+    pub name: Phase,
+    /// Its verdict, or none if the test ended before it.
+    pub verdict: Option<Verdict>,
+    /// Its right answers.
+    #[serde(flatten)]
+    pub verified: Amount,
+    /// How many failures it had.
+    pub failures: u64,
+    /// Its mean speed, in `speed_unit` a second.
+    pub speed: Option<f64>,
+    /// `iterations`, `candidates` or `bytes`.
+    pub speed_unit: &'static str,
+    /// That speed as a multiple of the baseline's.
+    pub of_baseline: Option<f64>,
+    /// The share of its time in which the card had a kernel running.
+    pub busy_share: Option<f64>,
+    /// The mean power.
+    pub watts: Option<f64>,
+    /// The highest temperature.
+    pub celsius: Option<u32>,
+    /// The mean clock of the multiprocessors.
+    pub core_mhz: Option<f64>,
+    /// The mean clock of the memory.
+    pub memory_mhz: Option<f64>,
+    /// The n of each power state Pn that it ran in.
+    pub power_states: Vec<u32>,
+    /// Whatever held its clocks down at some time.
+    pub throttling: Vec<String>,
+}
+
+impl Outcome {
+    pub(crate) fn of(cards: Vec<CardReport>, seconds: f64) -> Self {
+        let reason =
+            |report: &CardReport| Some(format!("{}: {}", report.card, report.reason.as_ref()?));
+        Self {
+            verdict: cards.iter().map(|card| card.verdict).max().unwrap_or(Verdict::CouldNotRun),
+            checks: cards.iter().map(|card| card.verified.checks).sum(),
+            failures: cards.iter().map(|card| card.failures).sum(),
+            reason: cards.iter().find_map(reason),
+            seconds,
+            not_covered: not_covered(&cards),
+            cards,
+        }
+    }
+}
+
+fn not_covered(cards: &[CardReport]) -> Vec<String> {
+    let has_gpu = cards.iter().any(|report| report.card.index.is_some());
+    let mut left_out = if has_gpu { Phase::ALL.to_vec() } else { Phase::on_cpu().collect() };
+    left_out.retain(|&phase| {
+        !cards.iter().flat_map(|card| &card.phases).any(|report| report.name == phase)
+    });
+    let rest: &[&str] = match has_gpu {
+        true => {
+            &["graphics, tensor cores and video", "memory that was in use", "links between cards"]
+        }
+        false => &["any GPU", "the CPU under full load", "most of the host's memory"],
+    };
+    let always = ["errors too rare for a run of this length", "other clocks and temperatures"];
+    let phases = (!left_out.is_empty()).then(|| format!("the phases {}", Phase::list(left_out)));
+    phases.into_iter().chain(always.iter().chain(rest).map(|&text| text.into())).collect()
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Pass => "pass",
+            Self::CouldNotRun => "could-not-run",
+            Self::Interrupted => "interrupted",
+            Self::Fail => "fail",
+        })
+    }
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,121 @@
+//! The phases, each named for what it stresses.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::work::Rig;
+
+/// One kind of stress. Those that spare the memory come first, so that even a run which stops at
+/// its first failure can tell the two clocks apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "&str", try_from = "String")]
+#[non_exhaustive]
+pub enum Phase {
+    /// LL on a residue that fits the L2 cache.
+    LlL2,
+    /// Factoring by the testers that use FP64, behind the card's sieve.
+    TfFp64,
+    /// Factoring by the integer testers, behind the card's sieve.
+    TfInteger,
+    /// Factoring by every tester, behind the CPU's sieve.
+    TfCpuSieve,
+    /// Patterns in most of the free memory.
+    Memory,
+    /// LL on a residue several times the size of L2.
+    LlMemory,
+    /// Copies to the card and back, while its memory is busy.
+    Transfers,
+    /// LL and factoring at once.
+    Together,
+    /// LL and factoring in bursts, on a ramp, and after idle gaps.
+    Bursts,
+}
+
+impl Phase {
+    pub(crate) const ALL: [Self; 9] = [
+        Self::LlL2,
+        Self::TfFp64,
+        Self::TfInteger,
+        Self::TfCpuSieve,
+        Self::Memory,
+        Self::LlMemory,
+        Self::Transfers,
+        Self::Together,
+        Self::Bursts,
+    ];
+
+    /// The name that `--phase` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LlL2 => "ll-l2",
+            Self::TfFp64 => "tf-fp64",
+            Self::TfInteger => "tf-integer",
+            Self::TfCpuSieve => "tf-cpu-sieve",
+            Self::Memory => "memory",
+            Self::LlMemory => "ll-memory",
+            Self::Transfers => "transfers",
+            Self::Together => "together",
+            Self::Bursts => "bursts",
+        }
+    }
+
+    /// What runs in it. The first gives the phase its speed, and suffers an injected fault.
+    pub(crate) fn rigs(self) -> &'static [Rig] {
+        match self {
+            Self::LlL2 => &[Rig::LlWithinL2],
+            Self::TfFp64 => &[Rig::TfFp64],
+            Self::TfInteger => &[Rig::TfInteger],
+            Self::TfCpuSieve => &[Rig::TfCpuSieve],
+            Self::Memory => &[Rig::Memory],
+            Self::LlMemory => &[Rig::LlBeyondL2],
+            Self::Transfers => &[Rig::Transfers, Rig::Memory],
+            Self::Together => &[Rig::LlBeyondL2, Rig::TfBesideLl],
+            Self::Bursts => &[Rig::LlWithinL2, Rig::TfBesideLl],
+        }
+    }
+
+    /// Whether one kind of work has the card to itself, so that its speed is the same in every run.
+    pub(crate) fn is_pure(self) -> bool {
+        self.rigs().len() == 1
+    }
+
+    pub(crate) fn on_cpu() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|phase| phase.rigs().iter().all(|rig| rig.runs_on_cpu()))
+    }
+
+    pub(crate) fn list(phases: impl IntoIterator<Item = Self>) -> String {
+        phases.into_iter().map(Self::name).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl FromStr for Phase {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let is_named = |phase: &Self| phase.name().eq_ignore_ascii_case(text.trim());
+        Self::ALL.into_iter().find(is_named).ok_or_else(|| Error::NotAPhase { text: text.into() })
+    }
+}
+
+impl TryFrom<String> for Phase {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl From<Phase> for &str {
+    fn from(phase: Phase) -> Self {
+        phase.name()
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}

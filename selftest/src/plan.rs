@@ -1,0 +1,98 @@
+//! What the user asks for, and the plan that it becomes for each card.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use minim_gpu::{Device, DeviceChoice};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Fault, Phase};
+
+/// A phase's length by default, and its longest. Nine on a GPU make about a minute, with the set-up.
+const GPU_PHASE: Duration = Duration::from_secs(6);
+const CPU_PHASE: Duration = Duration::from_secs(2);
+
+/// The user's wishes. The default is one round of every phase on every GPU.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// What to test. None, `Auto` and `Gpu` all mean every GPU.
+    pub devices: Vec<DeviceChoice>,
+    /// The phases to run. None means all that a device has.
+    pub phases: Vec<Phase>,
+    /// How long to go on repeating them.
+    pub duration: Option<Duration>,
+    /// Whether a card's test goes on after a wrong answer.
+    pub keep_going: bool,
+    /// Whether to keep queued work short, which is the default on a card that drives a display.
+    pub polite: Option<bool>,
+    /// A fault to inject.
+    pub fault: Option<Fault>,
+    /// How long a card may make no progress before it counts as hung.
+    pub watchdog: Option<Duration>,
+    /// Where to keep a record as the run goes.
+    pub log: Option<PathBuf>,
+    /// Where to draw the run, as SVG.
+    pub plot: Option<PathBuf>,
+    /// An earlier run's log, with which to compare speeds.
+    pub baseline: Option<PathBuf>,
+}
+
+/// A worker's orders.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    /// CUDA's index for the card, or none for the CPU.
+    pub(crate) gpu: Option<usize>,
+    pub(crate) phases: Vec<Phase>,
+    pub(crate) rounds: u64,
+    pub(crate) phase_length: Duration,
+    pub(crate) keep_going: bool,
+    pub(crate) polite: bool,
+    pub(crate) fault: Option<Fault>,
+}
+
+impl Plan {
+    pub(crate) fn new(request: &Request, gpu: Option<&Device>) -> Result<Self, Error> {
+        let (mut phases, longest) = match gpu {
+            Some(_) => (Phase::ALL.to_vec(), GPU_PHASE),
+            None => (Phase::on_cpu().collect(), CPU_PHASE),
+        };
+        if let Some(&phase) = request.phases.iter().find(|phase| !phases.contains(phase)) {
+            return Err(Error::NeedsGpu { phase });
+        }
+        phases.retain(|phase| request.phases.is_empty() || request.phases.contains(phase));
+
+        // Whole rounds fill the duration, so that every phase has the same share of it.
+        let each = request.duration.map_or(longest, |duration| duration / phases.len() as u32);
+        let rounds = each.div_duration_f64(longest).ceil().max(1.0);
+        Ok(Self {
+            gpu: gpu.map(|gpu| gpu.index),
+            phases,
+            rounds: rounds as u64,
+            phase_length: Duration::from_secs_f64(each.as_secs_f64() / rounds),
+            keep_going: request.keep_going,
+            polite: request.polite.unwrap_or(gpu.is_some_and(|gpu| gpu.drives_display)),
+            fault: request.fault,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_rounds_fill_the_duration() {
+        let plan = |duration| {
+            let phases = vec![Phase::Bursts, Phase::LlL2, Phase::Bursts];
+            let plan =
+                Plan::new(&Request { phases, duration, ..Request::default() }, None).unwrap();
+            assert_eq!(plan.phases, [Phase::LlL2, Phase::Bursts]);
+            (plan.rounds, plan.phase_length.as_millis())
+        };
+        assert_eq!(plan(None), (1, 2000));
+        assert_eq!(plan(Some(Duration::from_secs(1))), (1, 500));
+        assert_eq!(plan(Some(Duration::from_secs(9))), (3, 1500));
+        assert_eq!(plan(Some(Duration::MAX)).1, 2000);
+    }
+}

@@ -1,0 +1,167 @@
+//! The run over time: a panel each for the clocks, power, temperature and speed, and a colour a card.
+
+use minim_topology::Reading;
+use plotters::coord::Shift;
+use plotters::prelude::*;
+
+use crate::Phase;
+use crate::record::Record;
+
+type Drawn = Result<(), Box<dyn std::error::Error>>;
+type Points = Vec<(f64, f64)>;
+
+const WIDTH: u32 = 1000;
+const PANEL_HEIGHT: u32 = 170;
+const KEY_LINE_HEIGHT: u32 = 22;
+const FONT: (&str, u32) = ("sans-serif", 15);
+
+/// A series is thinned by half when it has this many points.
+const MOST_POINTS: usize = 2000;
+
+/// What there is to draw of one card.
+#[derive(Default)]
+pub(crate) struct Trace {
+    readings: Series<Reading>,
+    speeds: Series<(Phase, f64)>,
+    failures: Series<()>,
+}
+
+/// Values against seconds, of which a long run keeps an evenly spaced few.
+struct Series<T> {
+    points: Vec<(f64, T)>,
+    offered: u64,
+    halvings: u32,
+}
+
+impl<T> Default for Series<T> {
+    fn default() -> Self {
+        Self { points: Vec::new(), offered: 0, halvings: 0 }
+    }
+}
+
+impl<T> Series<T> {
+    fn offer(&mut self, seconds: f64, value: T) {
+        if self.offered.is_multiple_of(1 << self.halvings) {
+            self.points.push((seconds, value));
+        }
+        self.offered += 1;
+        if self.points.len() == MOST_POINTS {
+            self.points = self.points.drain(..).step_by(2).collect();
+            self.halvings += 1;
+        }
+    }
+
+    fn select(&self, value: impl Fn(&T) -> Option<f64>) -> Points {
+        self.points.iter().filter_map(|(seconds, point)| Some((*seconds, value(point)?))).collect()
+    }
+}
+
+impl Trace {
+    pub(crate) fn note_reading(&mut self, seconds: f64, reading: &Reading) {
+        self.readings.offer(seconds, reading.clone());
+    }
+
+    pub(crate) fn note_speed(&mut self, seconds: f64, phase: Phase, speed: f64) {
+        self.speeds.offer(seconds, (phase, speed));
+    }
+
+    pub(crate) fn note_failure(&mut self, seconds: f64) {
+        self.failures.offer(seconds, ());
+    }
+}
+
+/// The SVG document for a run of `seconds`.
+pub(crate) fn draw(records: &[Record], seconds: f64) -> Result<String, Box<dyn std::error::Error>> {
+    // Phases count their speeds in different units, so each is drawn against its own mean.
+    let panels: [(&str, fn(&Record) -> Points); 5] = [
+        ("Core clock, MHz", |it| it.trace.readings.select(|at| at.core_mhz.map(f64::from))),
+        ("Memory clock, MHz", |it| it.trace.readings.select(|at| at.memory_mhz.map(f64::from))),
+        ("Power, W", |it| it.trace.readings.select(|at| at.watts)),
+        ("Temperature, °C", |it| it.trace.readings.select(|at| at.celsius.map(f64::from))),
+        ("Speed, % of its phase's mean", |it| {
+            it.trace.speeds.select(|&(phase, speed)| Some(100.0 * speed / it.speed(phase)?))
+        }),
+    ];
+    let mut svg = String::new();
+    let key_height = KEY_LINE_HEIGHT * (records.len() as u32 + 2);
+    let size = (WIDTH, key_height + PANEL_HEIGHT * panels.len() as u32);
+    {
+        let whole = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+        whole.fill(&WHITE)?;
+        let (key, rest) = whole.split_vertically(key_height);
+        let names =
+            records.iter().enumerate().map(|(card, it)| (it.card.to_string(), colour(card)));
+        let legend = ("Time is in seconds. A red line is a failure.".into(), BLACK.into());
+        for (line, (text, colour)) in (0..).zip(names.chain([legend])) {
+            let place = (70, 10 + line * KEY_LINE_HEIGHT as i32);
+            key.draw_text(&text, &FONT.into_font().color(&colour), place)?;
+        }
+        for (area, (title, points)) in rest.split_evenly((panels.len(), 1)).iter().zip(panels) {
+            draw_panel(area, title, records.iter().map(points).collect(), records, seconds)?;
+        }
+        whole.present()?;
+    }
+    Ok(svg)
+}
+
+fn draw_panel(
+    area: &DrawingArea<SVGBackend, Shift>,
+    title: &str,
+    lines: Vec<Points>,
+    records: &[Record],
+    seconds: f64,
+) -> Drawn {
+    let highest = lines
+        .iter()
+        .flatten()
+        .map(|&(_, value)| value)
+        .filter(|it| it.is_finite())
+        .reduce(f64::max);
+    let top = 1.1 * highest.unwrap_or(0.0).max(1.0);
+    let mut chart = ChartBuilder::on(area)
+        .caption(if highest.is_some() { title.into() } else { format!("{title}: not known") }, FONT)
+        .margin_right(20)
+        .x_label_area_size(30)
+        .y_label_area_size(70)
+        .build_cartesian_2d(0.0..seconds.max(1.0), 0.0..top)?;
+    chart.configure_mesh().max_light_lines(0).y_labels(5).label_style(FONT).draw()?;
+    for (card, line) in lines.into_iter().enumerate() {
+        chart.draw_series(LineSeries::new(line, colour(card).stroke_width(2)))?;
+    }
+    let failures = records.iter().flat_map(|record| &record.trace.failures.points);
+    chart.draw_series(failures.map(|&(at, ())| PathElement::new([(at, 0.0), (at, top)], RED)))?;
+    Ok(())
+}
+
+/// Hues from blue round to yellow, which leaves red for failures.
+fn colour(card: usize) -> RGBAColor {
+    HSLColor(0.1 + (0.5 + 0.27 * card as f64) % 0.75, 0.8, 0.38).to_rgba()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Card;
+    use crate::event::Event;
+
+    #[test]
+    fn a_long_series_stays_short_and_evenly_spaced() {
+        let mut series = Series::default();
+        (0..100_000).for_each(|second| series.offer(f64::from(second), ()));
+        assert!((MOST_POINTS / 2..MOST_POINTS).contains(&series.points.len()));
+        assert!(series.points.windows(2).all(|pair| pair[1].0 - pair[0].0 == 64.0));
+    }
+
+    #[test]
+    fn sensors_are_drawn_a_failure_is_marked_and_a_name_stays_text() {
+        let mut record = Record::new(Card { name: "<b>&".into(), ..Card::default() }, &[]);
+        let mut sensors = minim_topology::Condition::default();
+        sensors.reading.watts = Some(300.0);
+        record.note(1.0, Event::Sensors(sensors));
+        record.note(2.0, Event::Broke { cause: "it hung".into() });
+        let svg = draw(&[record], 3.0).unwrap();
+        assert!(svg.contains("&lt;b&gt;&amp;") && !svg.contains("<b>"));
+        assert!(svg.contains("Temperature, °C: not known") && !svg.contains("W: not known"));
+        assert_eq!(svg.matches("stroke=\"#FF0000\"").count(), 5);
+    }
+}

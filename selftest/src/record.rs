@@ -1,0 +1,249 @@
+//! Summing up one card's events, as they come or from a log. It does not grow with a run's length.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use minim_topology::Condition;
+
+use crate::event::Event;
+use crate::failure::Mismatch;
+use crate::plot::Trace;
+use crate::{Amount, Card, CardReport, Failure, Phase, PhaseReport, Unit, Verdict, diagnosis};
+
+/// The power and the busy share are averaged over up to a second, so they lag a new phase.
+const SENSOR_LAG_SECONDS: f64 = 1.0;
+
+const MOST_FAILURES_KEPT: usize = 100;
+
+pub(crate) struct Record {
+    pub(crate) card: Card,
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) trace: Trace,
+    /// The phase under way, and when it began.
+    pub(crate) current: Option<(Phase, f64)>,
+    /// How many phases have ended, over all rounds.
+    pub(crate) phases_ended: u64,
+    /// How the test ended, if it has, leaving wrong answers aside.
+    pub(crate) ending: Option<Verdict>,
+    failure_count: u64,
+    reason: Option<String>,
+    work: Vec<String>,
+    phases: BTreeMap<Phase, PhaseRecord>,
+    first_sensors: Option<Condition>,
+    sensors: Condition,
+}
+
+#[derive(Default)]
+struct PhaseRecord {
+    has_ended: bool,
+    verified: Amount,
+    failures: u64,
+    speed: Mean,
+    busy_share: Mean,
+    watts: Mean,
+    core_mhz: Mean,
+    memory_mhz: Mean,
+    celsius: Option<u32>,
+    power_states: BTreeSet<u32>,
+    throttling: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct Mean {
+    sum: f64,
+    weight: f64,
+}
+
+impl Mean {
+    fn add(&mut self, value: Option<impl Into<f64>>) {
+        if let Some(value) = value {
+            self.sum += value.into();
+            self.weight += 1.0;
+        }
+    }
+
+    fn get(&self) -> Option<f64> {
+        (self.weight > 0.0).then(|| self.sum / self.weight)
+    }
+}
+
+impl Record {
+    pub(crate) fn new(card: Card, phases: &[Phase]) -> Self {
+        Self {
+            card,
+            failures: Vec::new(),
+            trace: Trace::default(),
+            current: None,
+            phases_ended: 0,
+            ending: None,
+            failure_count: 0,
+            reason: None,
+            work: Vec::new(),
+            phases: phases.iter().map(|&phase| (phase, PhaseRecord::default())).collect(),
+            first_sensors: None,
+            sensors: Condition::default(),
+        }
+    }
+
+    /// Takes in what happened `seconds` into the run.
+    pub(crate) fn note(&mut self, seconds: f64, event: Event) {
+        match event {
+            Event::Started { .. } => {}
+            Event::Prepared { work } if self.work.contains(&work) => {}
+            Event::Prepared { work } => self.work.push(work),
+            Event::Began { phase } => self.current = Some((phase, seconds)),
+            Event::Progress(progress) => {
+                let Some((phase, _)) = self.current else { return };
+                let record = self.phases.entry(phase).or_default();
+                record.verified += progress.verified;
+                record.speed.sum += progress.done as f64;
+                record.speed.weight += progress.took_seconds;
+                if progress.done > 0 {
+                    self.trace.note_speed(
+                        seconds,
+                        phase,
+                        progress.done as f64 / progress.took_seconds,
+                    );
+                }
+            }
+            Event::Ended { phase } => {
+                self.phases.entry(phase).or_default().has_ended = true;
+                (self.current, self.phases_ended) = (None, self.phases_ended + 1);
+            }
+            Event::Sensors(sensors) => self.note_sensors(seconds, sensors),
+            Event::Wrong { number, unit, mismatch } => {
+                self.note_failure(seconds, Some(number), unit, mismatch)
+            }
+            Event::Replayed { number, replay } => {
+                let replayed = self.failures.iter_mut().filter(|it| it.number == Some(number));
+                replayed.for_each(|failure| failure.replay = Some(replay));
+            }
+            Event::Broke { cause } => {
+                let piece =
+                    if self.current.is_some() { "the work under way" } else { "the set-up" };
+                let mismatch = Mismatch {
+                    piece: piece.into(),
+                    expected: "a right answer".into(),
+                    found: cause,
+                };
+                self.note_failure(seconds, None, Unit::Device, mismatch);
+                self.ending = Some(Verdict::Fail);
+            }
+            Event::CouldNotRun { cause } => {
+                (self.ending, self.reason) = (Some(Verdict::CouldNotRun), Some(cause))
+            }
+            Event::Interrupted => self.ending = Some(Verdict::Interrupted),
+            Event::Finished => self.ending = Some(Verdict::Pass),
+        }
+    }
+
+    fn note_sensors(&mut self, seconds: f64, sensors: Condition) {
+        let reading = &sensors.reading;
+        self.trace.note_reading(seconds, reading);
+        if let Some((phase, _)) =
+            self.current.filter(|(_, began)| seconds >= began + SENSOR_LAG_SECONDS)
+        {
+            let record = self.phases.entry(phase).or_default();
+            record.busy_share.add(sensors.busy_percent.map(|percent| f64::from(percent) / 100.0));
+            record.watts.add(reading.watts);
+            record.core_mhz.add(reading.core_mhz);
+            record.memory_mhz.add(reading.memory_mhz);
+            record.celsius = record.celsius.max(reading.celsius);
+            record.power_states.extend(sensors.power_state);
+            record.throttling.extend(reading.throttling.iter().flatten().cloned());
+        }
+        self.first_sensors.get_or_insert_with(|| sensors.clone());
+        self.sensors = sensors;
+    }
+
+    fn note_failure(&mut self, seconds: f64, number: Option<u64>, unit: Unit, mismatch: Mismatch) {
+        let (phase, Mismatch { piece, expected, found }) =
+            (self.current.map(|(phase, _)| phase), mismatch);
+        self.failure_count += 1;
+        self.trace.note_failure(seconds);
+        if let Some(phase) = phase {
+            self.phases.entry(phase).or_default().failures += 1;
+        }
+        // A hang or a crash is the last failure, and is always kept.
+        if self.failures.len() < MOST_FAILURES_KEPT || number.is_none() {
+            let sensors = self.sensors.clone();
+            self.failures.push(Failure {
+                phase,
+                unit,
+                piece,
+                expected,
+                found,
+                seconds,
+                sensors,
+                replay: None,
+                number,
+            });
+        }
+    }
+
+    pub(crate) fn speed(&self, phase: Phase) -> Option<f64> {
+        self.phases.get(&phase)?.speed.get().filter(|&speed| speed > 0.0)
+    }
+
+    /// The card's report so far, with its speeds compared to those in `baseline`.
+    pub(crate) fn report(&self, baseline: Option<&Self>) -> CardReport {
+        let phases: Vec<_> =
+            self.phases.keys().map(|&phase| self.phase_report(phase, baseline)).collect();
+        let mut verified = Amount::default();
+        phases.iter().for_each(|phase| verified += phase.verified);
+        let is_whole = phases.iter().all(|phase| phase.verdict == Some(Verdict::Pass));
+        let (verdict, reason) = match self.ending {
+            _ if self.failure_count > 0 => (Verdict::Fail, None),
+            Some(Verdict::Pass) if !is_whole => {
+                (Verdict::CouldNotRun, Some("a phase verified nothing".into()))
+            }
+            ending => (ending.unwrap_or(Verdict::Interrupted), self.reason.clone()),
+        };
+        let sensors = [self.first_sensors.as_ref().unwrap_or(&self.sensors), &self.sensors];
+        CardReport {
+            card: self.card.clone(),
+            verdict,
+            verified,
+            failures: self.failure_count,
+            first_failures: self.failures.clone(),
+            reason,
+            work: self.work.clone(),
+            advice: self
+                .card
+                .index
+                .and_then(|_| diagnosis::advice(&self.failures, &phases, sensors)),
+            warnings: diagnosis::warnings(&phases, sensors),
+            phases,
+        }
+    }
+
+    fn phase_report(&self, phase: Phase, baseline: Option<&Self>) -> PhaseReport {
+        let record = &self.phases[&phase];
+        let verdict = match record {
+            PhaseRecord { failures: 1.., .. } => Some(Verdict::Fail),
+            _ if self.current.is_some_and(|(current, _)| current == phase) => {
+                Some(Verdict::Interrupted)
+            }
+            PhaseRecord { has_ended: false, .. } => None,
+            _ if record.verified.checks == 0 => Some(Verdict::CouldNotRun),
+            _ => Some(Verdict::Pass),
+        };
+        let earlier_speed =
+            baseline.filter(|_| phase.is_pure()).and_then(|record| record.speed(phase));
+        PhaseReport {
+            name: phase,
+            verdict,
+            verified: record.verified,
+            failures: record.failures,
+            speed: self.speed(phase),
+            speed_unit: phase.rigs()[0].counts(),
+            of_baseline: self.speed(phase).zip(earlier_speed).map(|(now, then)| now / then),
+            busy_share: record.busy_share.get(),
+            watts: record.watts.get(),
+            celsius: record.celsius,
+            core_mhz: record.core_mhz.get(),
+            memory_mhz: record.memory_mhz.get(),
+            power_states: record.power_states.iter().copied().collect(),
+            throttling: record.throttling.iter().cloned().collect(),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A whole run: refusing bad input, keeping the record while the workers work, and summing up.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use minim_job::Stop;
+
+use crate::log::{Entry, Log};
+use crate::plan::Plan;
+use crate::record::Record;
+use crate::supervisor::supervise;
+use crate::{Card, Error, Outcome, Request, baseline, card, plot};
+
+/// A healthy card reports more than once a second.
+const DEFAULT_WATCHDOG: Duration = Duration::from_secs(20);
+
+/// What there is to say while a run goes on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Update {
+    /// How far it has come.
+    Progress {
+        /// The phases that have ended, over all cards and rounds.
+        done: u64,
+        /// How many there are to be.
+        goal: u64,
+        /// What the cards are doing.
+        doing: String,
+    },
+    /// Something went wrong, and the run goes on.
+    Warning(String),
+}
+
+/// Tests the devices of `request` until it is done or `stop` is raised. Only bad input is an error.
+///
+/// It starts this same program with [`WORKER_COMMAND`](crate::WORKER_COMMAND) for each device.
+pub fn run(
+    request: &Request,
+    stop: &Stop,
+    update: &mut dyn FnMut(Update),
+) -> Result<Outcome, Error> {
+    check(request)?;
+    let earlier = request.baseline.as_deref().map(baseline::read).transpose()?;
+    let (gpus, why_none) =
+        match card::choose(&request.devices, &mut |text| update(Update::Warning(text))) {
+            Ok(gpus) => (gpus, None),
+            Err(error @ minim_gpu::Error::NoSuchDevice { .. }) => return Err(Error::Device(error)),
+            Err(error) => (Vec::new(), Some(error.to_string())),
+        };
+    let plans =
+        gpus.iter().map(|gpu| Plan::new(request, gpu.as_ref())).collect::<Result<Vec<_>, _>>()?;
+    let cards: Vec<Card> = gpus.iter().map(|gpu| Card::of(gpu.as_ref())).collect();
+    let plot_file = create(&request.plot, Ok)?;
+    let mut log = create(&request.log, |file| Log::begin(file, cards.clone()))?;
+
+    let mut records: Vec<Record> =
+        cards.into_iter().zip(&plans).map(|(card, plan)| Record::new(card, &plan.phases)).collect();
+    let goal = plans
+        .iter()
+        .map(|plan| plan.rounds.saturating_mul(plan.phases.len() as u64))
+        .fold(0, u64::saturating_add);
+    let (start, patience) = (Instant::now(), request.watchdog.unwrap_or(DEFAULT_WATCHDOG));
+    supervise(gpus.into_iter().zip(plans).collect(), patience, stop, &mut |entries| {
+        if let Some(Err(error)) = log.as_mut().map(|log| log.append(&entries)) {
+            update(Update::Warning(format!("the log ends here, and the test goes on: {error}")));
+            log = None;
+        }
+        entries.into_iter().for_each(|entry| note(&mut records, entry, update));
+        let done = records.iter().map(|record| record.phases_ended).sum();
+        update(Update::Progress { done, goal, doing: doing(&records) });
+    });
+
+    let seconds = start.elapsed().as_secs_f64();
+    let write_plot = |mut file: File| -> Result<(), Box<dyn std::error::Error>> {
+        Ok(file.write_all(plot::draw(&records, seconds)?.as_bytes())?)
+    };
+    if let Some(Err(error)) = plot_file.map(write_plot) {
+        update(Update::Warning(format!("the plot is not written: {error}")));
+    }
+    let report = |record: &Record| {
+        let baseline =
+            earlier.iter().flatten().find(|earlier| earlier.card.uuid == record.card.uuid);
+        let mut report = record.report(baseline);
+        if earlier.is_some() && report.phases.iter().all(|phase| phase.of_baseline.is_none()) {
+            report.warnings.push(
+                "the baseline has no speed to compare for this device and these phases".into(),
+            );
+        }
+        if request.fault.is_some() && report.failures > 0 {
+            report.advice =
+                Some("none: the fault was injected, and this run was a rehearsal".into());
+        }
+        report
+    };
+    let outcome = Outcome::of(records.iter().map(report).collect(), seconds);
+    Ok(Outcome { reason: why_none.or(outcome.reason), ..outcome })
+}
+
+fn check(request: &Request) -> Result<(), Error> {
+    for (flag, time) in [("--duration", request.duration), ("--watchdog", request.watchdog)] {
+        if time.is_some_and(|time| time.is_zero()) {
+            return Err(Error::NoTime { flag });
+        }
+    }
+    let resolve = |path: &PathBuf| fs::canonicalize(path).or(std::path::absolute(path)).ok();
+    let paths = [&request.baseline, &request.log, &request.plot];
+    let mut paths: Vec<PathBuf> = paths.into_iter().flatten().filter_map(resolve).collect();
+    paths.sort();
+    match paths.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(Error::SameFile { path: pair[0].clone() }),
+        None => Ok(()),
+    }
+}
+
+/// Creates the file at `path`, if there is to be one, and lets `begin` make its first use of it.
+fn create<T>(
+    path: &Option<PathBuf>,
+    begin: impl FnOnce(File) -> io::Result<T>,
+) -> Result<Option<T>, Error> {
+    let create = |path: &Path| {
+        File::create(path)
+            .and_then(begin)
+            .map_err(|cause| Error::Unwritable { path: path.into(), cause })
+    };
+    path.as_deref().map(create).transpose()
+}
+
+/// Adds `entry` to its card's record. A failure is told at once, in case the machine then freezes.
+fn note(
+    records: &mut [Record],
+    Entry { seconds, card, event }: Entry,
+    update: &mut dyn FnMut(Update),
+) {
+    let record = &mut records[card];
+    let kept = record.failures.len();
+    record.note(seconds, event);
+    if let Some(failure) = record.failures.get(kept) {
+        update(Update::Warning(format!(
+            "{} failed at {seconds:.1} s, in {}",
+            record.card, failure.piece
+        )));
+    }
+}
+
+fn doing(records: &[Record]) -> String {
+    let describe = |record: &Record| match (record.ending, record.current) {
+        (Some(_), _) => "done",
+        (_, Some((phase, _))) => phase.name(),
+        _ => "setting up",
+    };
+    let mut doing: Vec<&str> = records.iter().map(describe).collect();
+    doing.dedup();
+    doing.join(", ")
+}

@@ -1,0 +1,127 @@
+//! Most of the card's free memory, tested by moving inversions.
+//!
+//! A piece writes a pattern everywhere, then checks and inverts it, then checks the inverse. So each
+//! bit holds both values, and is read only after all the rest has pushed it out of the caches.
+
+use minim_gpu::{Backend, Buffer, Error};
+
+use super::pattern::{Pattern, Span, Sweeper, WORD_BYTES};
+use super::{Attempt, Trouble, Work};
+use crate::worker::Pace;
+use crate::{Amount, Fault, Unit};
+
+/// A launch sweeps one chunk, which takes a slow card a few milliseconds.
+const CHUNK_BYTES: usize = 256 << 20;
+
+/// The patterns besides the random one, which takes every other turn.
+const REGULAR_PATTERNS: [(&str, u64); 3] =
+    [("solid", 0), ("checkerboard", 0x5555_5555_5555_5555), ("walking-bit", 1)];
+
+pub(super) struct Memory {
+    sweeper: Sweeper,
+    spans: Vec<Span>,
+    _chunks: Vec<Buffer<u64>>,
+    total_bytes: usize,
+    pieces: usize,
+    pattern: (&'static str, Pattern),
+}
+
+impl Memory {
+    pub(super) fn open(gpu: &dyn Backend, total_bytes: usize) -> Result<Self, Error> {
+        let sweeper = Sweeper::new(gpu)?;
+        // Refusing a request for everything, the device says how much is free.
+        let free_bytes = match gpu.allocate(total_bytes) {
+            Err(Error::OutOfMemory { free_bytes, .. }) => free_bytes,
+            granted => granted.map(|_| total_bytes)?,
+        };
+        // A tenth, and at least a chunk, is left for the driver and the desktop.
+        let wanted_bytes = free_bytes - (free_bytes / 10).max(CHUNK_BYTES.min(free_bytes / 2));
+        let chunk_count = wanted_bytes.div_ceil(CHUNK_BYTES).max(2);
+        // Whole pages of 2 MiB, where a chunk is that large, so that the driver rounds nothing up.
+        let chunk_bytes = wanted_bytes / chunk_count;
+        let count = (chunk_bytes >> 21 << 21).max(chunk_bytes.min(1 << 21)) as u64 / WORD_BYTES;
+
+        let allocate = |_| Buffer::zeroed(gpu, count as usize);
+        let chunks: Vec<_> = (0..chunk_count).map(allocate).collect::<Result<_, _>>()?;
+        let span = |(chunk, number): (&Buffer<u64>, u64)| Span {
+            address: chunk.address(),
+            first_number: number * count,
+            count,
+        };
+        let spans = chunks.iter().zip(0..).map(span).collect();
+        let pattern = ("random", Pattern::random());
+        Ok(Self { sweeper, spans, _chunks: chunks, total_bytes, pieces: 0, pattern })
+    }
+
+    fn words(&self) -> u64 {
+        self.spans.iter().map(|span| span.count).sum()
+    }
+
+    /// Sweeps every chunk. Returns false if the test ended meanwhile.
+    fn pass(
+        &mut self,
+        pace: &mut Pace,
+        before: Option<Pattern>,
+        after: Option<Pattern>,
+    ) -> Result<bool, Error> {
+        let crossings = before.iter().chain(&after).count() as u64;
+        let mut left = &self.spans[..];
+        while !left.is_empty() {
+            let Some(count) = pace.begin_slice(left.len() as u64) else { return Ok(false) };
+            let slice;
+            (slice, left) = left.split_at(count as usize);
+            slice.iter().try_for_each(|&span| self.sweeper.sweep(span, before, after))?;
+            self.sweeper.wait()?;
+            pace.end_slice(count, count * slice[0].count * WORD_BYTES * crossings);
+        }
+        Ok(true)
+    }
+
+    /// Overwrites one word on the card.
+    fn inject(&mut self, fault: Fault) -> Result<(), Error> {
+        let number = fault.at % self.words();
+        let span = self.spans[(number / self.spans[0].count) as usize];
+        let address = span.address + (number - span.first_number) * WORD_BYTES;
+        let spoiled = Pattern::rotating(fault.spoil(self.pattern.1.word(number)));
+        self.sweeper.sweep(Span { address, first_number: 0, count: 1 }, None, Some(spoiled))
+    }
+}
+
+impl Work for Memory {
+    fn describe(&self) -> String {
+        let mebibytes = (self.words() * WORD_BYTES) >> 20;
+        format!("patterns in {mebibytes} of the card's {} MiB", self.total_bytes >> 20)
+    }
+
+    fn next_piece(&mut self) -> Result<(), Trouble> {
+        let (name, bits) = REGULAR_PATTERNS[self.pieces / 2 % REGULAR_PATTERNS.len()];
+        self.pattern = match self.pieces % 2 {
+            0 => ("random", Pattern::random()),
+            _ => (name, Pattern::rotating(bits)),
+        };
+        self.pieces += 1;
+        Ok(())
+    }
+
+    fn attempt(&mut self, pace: &mut Pace, mut fault: Option<Fault>) -> Result<Attempt, Trouble> {
+        if fault.is_some() {
+            // Zeroing a word of a regular pattern might not change it.
+            self.pattern = ("random", Pattern::random());
+        }
+        let (name, pattern) = self.pattern;
+        let (pattern, inverse) = (Some(pattern), Some(pattern.flipped(u64::MAX)));
+        for (before, after) in [(None, pattern), (pattern, inverse), (inverse, None)] {
+            self.sweeper.reset()?;
+            if !self.pass(pace, before, after)? {
+                return Ok(Attempt::Abandoned);
+            }
+            fault.take().map_or(Ok(()), |fault| self.inject(fault))?;
+            let piece = format!("the {name} pattern and its inverse");
+            if let Some(mismatch) = self.sweeper.mismatch(&piece, &self.spans)? {
+                return Ok(Attempt::Wrong(Unit::Memory, mismatch));
+            }
+        }
+        let memory_bytes = 2 * self.words() * WORD_BYTES;
+        Ok(Attempt::Right(Amount { checks: 2, memory_bytes, ..Amount::default() }))
+    }
+}

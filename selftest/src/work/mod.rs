@@ -1,0 +1,141 @@
+//! The kinds of work, each of which comes in pieces with known answers.
+
+mod ll;
+mod memory;
+mod pattern;
+mod tf;
+mod transfers;
+
+use std::rc::Rc;
+
+use minim_factoring::{SieveChoice, TesterChoice};
+use minim_gpu::{Backend, Device, DeviceChoice};
+
+use crate::failure::Mismatch;
+use crate::worker::Pace;
+use crate::{Amount, Fault, Unit};
+
+/// Any work stops for the errors of an engine, which include those of a GPU.
+pub(crate) use minim_squaring::Error as Trouble;
+
+/// A series of pieces, on one stream.
+pub(crate) trait Work {
+    /// What it does, for the outcome.
+    fn describe(&self) -> String;
+
+    /// Moves on to the next piece, and does what it can of that without loading the device.
+    fn next_piece(&mut self) -> Result<(), Trouble>;
+
+    /// Does the piece and checks it. A second call replays it.
+    fn attempt(&mut self, pace: &mut Pace, fault: Option<Fault>) -> Result<Attempt, Trouble>;
+}
+
+/// What came of a piece.
+pub(crate) enum Attempt {
+    Right(Amount),
+    Wrong(Unit, Mismatch),
+    /// It went wrong in a way that looks the same whatever the cause.
+    Ruined(Unit, Mismatch),
+    /// Another piece has failed, and the test is ending.
+    Abandoned,
+}
+
+/// A kind of work, set up once for the whole run. The order is that of setting up: the memory test
+/// comes last, and takes what the others leave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rig {
+    LlWithinL2,
+    LlBeyondL2,
+    TfFp64,
+    TfInteger,
+    TfCpuSieve,
+    TfBesideLl,
+    Transfers,
+    Memory,
+}
+
+impl Rig {
+    pub(crate) fn runs_on_cpu(self) -> bool {
+        self.takes_turns() || matches!(self, Self::TfCpuSieve | Self::TfBesideLl)
+    }
+
+    /// How many threads do this work, each on its own stream, so that the card never waits while
+    /// one prepares or checks.
+    pub(crate) fn lanes(self) -> usize {
+        match self {
+            Self::LlBeyondL2 | Self::Transfers => 3,
+            // LL gets its share of the card in the gaps that a single lane of factoring leaves.
+            Self::TfBesideLl | Self::Memory => 1,
+            _ => 2,
+        }
+    }
+
+    /// Whether its lanes use the card one at a time. Two residues at once would share the cache.
+    pub(crate) fn takes_turns(self) -> bool {
+        matches!(self, Self::LlWithinL2 | Self::LlBeyondL2)
+    }
+
+    /// What its speed is counted in.
+    pub(crate) fn counts(self) -> &'static str {
+        match self {
+            Self::LlWithinL2 | Self::LlBeyondL2 => "iterations",
+            Self::Transfers | Self::Memory => "bytes",
+            _ => "candidates",
+        }
+    }
+
+    pub(crate) fn open(self, site: &Site) -> Result<Box<dyn Work>, Trouble> {
+        use TesterChoice::{Auto, Fp64, Integer};
+        let factoring = |sieve, testers| tf::Factoring::open(site, sieve, testers);
+        let gpu = || site.open_stream.as_ref().expect("a plan for the CPU has no such phase")();
+        Ok(match self {
+            Self::LlWithinL2 => Box::new(ll::Squaring::within_l2(site)?),
+            Self::LlBeyondL2 => Box::new(ll::Squaring::beyond_l2(site)?),
+            Self::TfFp64 => Box::new(factoring(SieveChoice::Gpu, &[Fp64])?),
+            Self::TfInteger => Box::new(factoring(SieveChoice::Gpu, &[Integer])?),
+            Self::TfCpuSieve => Box::new(factoring(SieveChoice::Cpu, &[Fp64, Integer])?),
+            Self::TfBesideLl => Box::new(factoring(SieveChoice::Gpu, &[Auto])?),
+            Self::Transfers => Box::new(transfers::Transfers::open(&*gpu()?, site.memory_bytes)?),
+            Self::Memory => Box::new(memory::Memory::open(&*gpu()?, site.memory_bytes)?),
+        })
+    }
+}
+
+type OpenStream = dyn Fn() -> Result<Rc<dyn Backend>, minim_gpu::Error> + Sync;
+
+/// The device, and the sizes of work that suit it.
+pub(crate) struct Site {
+    /// Where engines run.
+    pub(crate) device: DeviceChoice,
+    /// Gives a new stream for all other work. The CPU has none.
+    pub(crate) open_stream: Option<Box<OpenStream>>,
+    pub(crate) l2_bytes: u64,
+    pub(crate) memory_bytes: usize,
+    /// One of the lengths in checksums.csv.
+    pub(crate) stretch_length: u32,
+    pub(crate) most_lanes: usize,
+}
+
+impl Site {
+    pub(crate) fn cpu() -> Self {
+        Self {
+            device: DeviceChoice::Cpu,
+            open_stream: None,
+            l2_bytes: 512 << 10,
+            memory_bytes: 0,
+            stretch_length: 1 << 17,
+            most_lanes: 1,
+        }
+    }
+
+    pub(crate) fn gpu(gpu: Device) -> Self {
+        Self {
+            device: DeviceChoice::Index(gpu.index),
+            l2_bytes: gpu.limits.l2_bytes,
+            memory_bytes: gpu.memory_bytes as usize,
+            stretch_length: 1 << 23,
+            most_lanes: usize::MAX,
+            open_stream: Some(Box::new(move || gpu.open())),
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Patterns of words, and the kernel of patterns.cu that writes and checks them on the card.
+
+use bytemuck::{Pod, Zeroable, bytes_of};
+use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Program};
+
+use crate::failure::Mismatch;
+
+pub(super) const WORD_BYTES: u64 = 8;
+
+const THREADS: u32 = 256;
+const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
+
+/// Mirrors `WAYS` in patterns.cu.
+const WAYS: u32 = 4;
+
+const MOST_LISTED: usize = 8;
+const MOST_COUNTED: u32 = 1 << 20;
+
+/// Mirrors `Pattern` in patterns.cu.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Pattern {
+    bits: u64,
+    noise: u64,
+    seed: u64,
+}
+
+impl Pattern {
+    /// `bits`, rotated one place further in each word.
+    pub(super) fn rotating(bits: u64) -> Self {
+        Self { bits, noise: 0, seed: 0 }
+    }
+
+    /// A new pattern in which no two words are alike, so that a wrong address shows too.
+    pub(super) fn random() -> Self {
+        Self { bits: 0, noise: u64::MAX, seed: fastrand::u64(..) }
+    }
+
+    /// The same, with a rotating `mask` of bits inverted.
+    pub(super) fn flipped(self, mask: u64) -> Self {
+        Self { bits: self.bits ^ mask, ..self }
+    }
+
+    /// The twin of `word_of` in patterns.cu.
+    pub(super) fn word(self, number: u64) -> u64 {
+        let mut hash = self.seed.wrapping_add(number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        hash = (hash ^ hash >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        hash = (hash ^ hash >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        self.bits.rotate_left(number as u32) ^ (hash ^ hash >> 31) & self.noise
+    }
+}
+
+/// Consecutive words on the card, and their numbers in a pattern.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub(super) address: u64,
+    pub(super) first_number: u64,
+    pub(super) count: u64,
+}
+
+/// Mirrors `BadWord` in patterns.cu.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct BadWord {
+    pub(super) number: u64,
+    pub(super) expected: u64,
+    pub(super) found: u64,
+}
+
+/// Mirrors `Findings` in patterns.cu.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Findings {
+    blocks: u32,
+    bad_words: u32,
+    listed: [BadWord; MOST_LISTED],
+}
+
+/// Mirrors `Sweep` in patterns.cu.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Sweep {
+    words: u64,
+    findings: u64,
+    first_number: u64,
+    count: u64,
+    before: Pattern,
+    after: Pattern,
+    checks: u32,
+    writes: u32,
+}
+
+fn program() -> Program {
+    let defines = [("MOST_LISTED", MOST_LISTED as u32), ("MOST_COUNTED", MOST_COUNTED)];
+    Program::new(minim_kernels::PATTERNS, &defines, &["sweep_words"])
+}
+
+/// Launches sweeps, and gathers what they find.
+pub(super) struct Sweeper {
+    kernel: Box<dyn Kernel>,
+    findings: Buffer<Findings>,
+    most_blocks: u32,
+    launched_blocks: u32,
+}
+
+impl Sweeper {
+    pub(super) fn new(gpu: &dyn Backend) -> Result<Self, Error> {
+        let [kernel] = program().kernels_on(gpu)?;
+        let most_blocks = BLOCKS_PER_MULTIPROCESSOR * gpu.limits().multiprocessors;
+        Ok(Self { kernel, findings: Buffer::zeroed(gpu, 1)?, most_blocks, launched_blocks: 0 })
+    }
+
+    /// Forgets the sweeps so far.
+    pub(super) fn reset(&mut self) -> Result<(), Error> {
+        self.launched_blocks = 0;
+        self.findings.write(&[Findings::zeroed()])
+    }
+
+    /// Queues a sweep that compares `span` with `before`, and then writes `after`.
+    pub(super) fn sweep(
+        &mut self,
+        span: Span,
+        before: Option<Pattern>,
+        after: Option<Pattern>,
+    ) -> Result<(), Error> {
+        let sweep = Sweep {
+            words: span.address,
+            findings: self.findings.address(),
+            first_number: span.first_number,
+            count: span.count,
+            before: before.unwrap_or(Pattern::zeroed()),
+            after: after.unwrap_or(Pattern::zeroed()),
+            checks: before.is_some().into(),
+            writes: after.is_some().into(),
+        };
+        let blocks =
+            span.count.div_ceil((THREADS * WAYS).into()).min(self.most_blocks.into()) as u32;
+        self.launched_blocks += blocks;
+        self.kernel.launch(Grid::new(blocks, THREADS), bytes_of(&sweep))
+    }
+
+    /// Sleeps until the queued sweeps are done.
+    pub(super) fn wait(&self) -> Result<(), Error> {
+        self.findings.read().map(drop)
+    }
+
+    /// Waits, and says what the sweeps of `spans` since the last reset have found wrong.
+    pub(super) fn mismatch(&self, piece: &str, spans: &[Span]) -> Result<Option<Mismatch>, Error> {
+        let Findings { blocks, bad_words, mut listed } = self.findings.read()?[0];
+        if blocks != self.launched_blocks {
+            let [expected, found] = [self.launched_blocks, blocks]
+                .map(|blocks| format!("{blocks} blocks of threads done"));
+            return Ok(Some(Mismatch { piece: piece.into(), expected, found }));
+        }
+        let listed = &mut listed[..MOST_LISTED.min(bad_words as usize)];
+        listed.sort_by_key(|word| word.number);
+        Ok(describe(piece, listed, bad_words.into(), spans))
+    }
+}
+
+/// Names the addresses and bits of the first few of `bad_words`, of which there are `count` in all.
+pub(super) fn describe(
+    piece: &str,
+    bad_words: &[BadWord],
+    count: u64,
+    spans: &[Span],
+) -> Option<Mismatch> {
+    let listed = &bad_words[..bad_words.len().min(MOST_LISTED)];
+    let expected = |word: &BadWord| {
+        let span = spans.iter().rfind(|span| span.first_number <= word.number).unwrap_or(&spans[0]);
+        // A faulty card may report any number.
+        let offset = (word.number - span.first_number).wrapping_mul(WORD_BYTES);
+        format!("{:016x} at {:#x}", word.expected, span.address.wrapping_add(offset))
+    };
+    let found = |word: &BadWord| {
+        let bits: Vec<u32> =
+            (0..64).filter(|bit| (word.expected ^ word.found) >> bit & 1 == 1).collect();
+        format!("{:016x} in word {}, wrong in bits {bits:?}", word.found, word.number)
+    };
+    let list =
+        |each: &dyn Fn(&BadWord) -> String| listed.iter().map(each).collect::<Vec<_>>().join("; ");
+    let more = match count - listed.len() as u64 {
+        0 => String::new(),
+        more => format!("; and at least {more} more"),
+    };
+    (count > 0).then(|| Mismatch {
+        piece: piece.into(),
+        expected: list(&expected),
+        found: list(&found) + &more,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use minim_gpu::Limits;
+    use minim_shim::Shim;
+
+    #[test]
+    fn the_kernel_compiles_under_nvrtc_without_spills() {
+        for architecture in [75, 90] {
+            let log = minim_gpu::compile(&program(), architecture)
+                .unwrap_or_else(|error| panic!("{error}"))
+                .log;
+            assert!(log.contains(" 0 bytes stack frame") && !log.contains("warning"), "{log}");
+        }
+    }
+
+    #[test]
+    fn a_sweep_writes_the_hosts_pattern_and_names_each_bad_address_and_bit() {
+        let mut limits = Limits::RTX_2080;
+        limits.multiprocessors = 1;
+        let (gpu, pattern, count) = (Shim::new(limits), Pattern::random().flipped(0b1011), 40_001);
+        let buffer = Buffer::<u64>::zeroed(&gpu, count as usize + 1).unwrap();
+        let span = Span { address: buffer.address(), first_number: 7, count };
+        let mut sweeper = Sweeper::new(&gpu).unwrap();
+        sweeper.sweep(span, None, Some(pattern)).unwrap();
+        let mut words: Vec<u64> =
+            (7..7 + count).map(|number| pattern.word(number)).chain([0]).collect();
+        assert!(buffer.read().unwrap() == words);
+        sweeper.sweep(span, Some(pattern), None).unwrap();
+        assert!(sweeper.mismatch("", &[span]).unwrap().is_none());
+
+        words[0] ^= 1 << 63;
+        words[40_000] ^= 0b101;
+        buffer.write(&words).unwrap();
+        sweeper.sweep(span, Some(pattern), None).unwrap();
+        let Mismatch { expected, found, .. } = sweeper.mismatch("", &[span]).unwrap().unwrap();
+        assert!(expected.ends_with(&format!("at {:#x}", span.address + 320_000)), "{expected}");
+        assert!(found.contains("word 7, wrong in bits [63]; "), "{found}");
+        assert!(found.ends_with("word 40007, wrong in bits [0, 2]"), "{found}");
+
+        sweeper.reset().unwrap();
+        sweeper.launched_blocks = 1;
+        assert!(sweeper.mismatch("", &[span]).unwrap().unwrap().found.starts_with("0 blocks"));
+    }
+}

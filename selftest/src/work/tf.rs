@@ -1,0 +1,123 @@
+//! Factoring known stretches. Each has a published factor, and a sum of all its residues from GMP.
+//!
+//! GMP needs seconds for what a card does in microseconds, so a piece is many copies of one stretch.
+
+use minim_factoring::{Digest, Digester, SieveChoice, TesterChoice};
+
+use super::{Attempt, Site, Trouble, Work};
+use crate::answers::{self, KnownStretch};
+use crate::failure::Mismatch;
+use crate::worker::Pace;
+use crate::{Amount, Fault, Unit};
+
+/// A card's sieve goes as deep as in real work. Beside a card the CPU's must be shallow to keep up.
+const DEEP: u32 = 1 << 20;
+const SHALLOW: u32 = 1 << 10;
+
+pub(super) struct Factoring {
+    digester: Digester,
+    stretches: Vec<KnownStretch>,
+    testers: &'static [TesterChoice],
+    description: String,
+    /// Counts pieces, which take every stretch with every tester in turn.
+    piece: usize,
+    /// The copies in this piece, once it has begun. A replay has as many.
+    copies: Option<u64>,
+}
+
+impl Factoring {
+    pub(super) fn open(
+        site: &Site,
+        sieve: SieveChoice,
+        testers: &'static [TesterChoice],
+    ) -> Result<Self, Trouble> {
+        let (mut digester, sieve_name) = match &site.open_stream {
+            Some(open) if sieve == SieveChoice::Gpu => (Digester::on_gpu(open()?, sieve)?, "GPU"),
+            Some(open) => (Digester::on_gpu(open()?, sieve)?, "CPU"),
+            None => (Digester::on_cpu(), "CPU"),
+        };
+        let depth = if sieve == SieveChoice::Gpu { DEEP } else { SHALLOW };
+        let stretches = answers::stretches(site.stretch_length, depth);
+
+        // Kernels are compiled when first used, which must not be within a phase.
+        let mut names = Vec::new();
+        for (known, &tester) in
+            stretches.iter().flat_map(|known| testers.iter().map(move |tester| (known, tester)))
+        {
+            names.push(digester.digest(&known.stretch, tester, 1, false)?.remove(0).tester);
+        }
+        names.sort();
+        names.dedup();
+        let description =
+            format!("factoring: {}, behind the {sieve_name}'s sieve to {depth}", names.join(", "));
+        Ok(Self { digester, stretches, testers, description, piece: 0, copies: None })
+    }
+}
+
+impl Work for Factoring {
+    fn describe(&self) -> String {
+        self.description.clone()
+    }
+
+    fn next_piece(&mut self) -> Result<(), Trouble> {
+        (self.piece, self.copies) = (self.piece + 1, None);
+        Ok(())
+    }
+
+    fn attempt(&mut self, pace: &mut Pace, fault: Option<Fault>) -> Result<Attempt, Trouble> {
+        let known = &self.stretches[self.piece % self.stretches.len()];
+        let tester = self.testers[self.piece / self.stretches.len() % self.testers.len()];
+        let Some(fitting) = pace.begin_slice(Digester::MOST_COPIES as u64) else {
+            return Ok(Attempt::Abandoned);
+        };
+        let copies = *self.copies.get_or_insert(fitting);
+        let digests =
+            self.digester.digest(&known.stretch, tester, copies as usize, fault.is_some())?;
+        let candidates = copies * u64::from(known.candidates);
+        pace.end_slice(copies, candidates);
+
+        let right = Attempt::Right(Amount { checks: copies, candidates, ..Amount::default() });
+        Ok(digests.iter().find_map(|digest| compare(known, digest)).unwrap_or(right))
+    }
+}
+
+/// What is wrong with `digest`, if anything is.
+fn compare(known: &KnownStretch, digest: &Digest) -> Option<Attempt> {
+    let (unit, checksum) = if digest.is_inverse {
+        (Unit::Integer, known.inverses)
+    } else {
+        (Unit::Fp64, known.powers)
+    };
+    let expected = (known.candidates, checksum, &[known.factor][..]);
+    let found = (digest.candidates, digest.checksum, &digest.factors[..]);
+    let describe = |(candidates, checksum, factors): (u32, u64, &[u128])| {
+        format!("{candidates} candidates, checksum {checksum:016x}, factors {factors:?}")
+    };
+    (found != expected).then(|| {
+        let piece = format!("factoring of {}, by the {} tester", known.name, digest.tester);
+        Attempt::Wrong(
+            unit,
+            Mismatch { piece, expected: describe(expected), found: describe(found) },
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_count_checksum_or_factor_is_each_enough_to_fail() {
+        let known = &answers::stretches(1 << 17, SHALLOW)[0];
+        let digests =
+            Digester::on_cpu().digest(&known.stretch, TesterChoice::Auto, 1, false).unwrap();
+        assert!(compare(known, &digests[0]).is_none());
+        let changes: [fn(&mut Digest); 3] =
+            [|it| it.candidates -= 1, |it| it.checksum ^= 1 << 63, |it| it.factors.clear()];
+        for change in changes {
+            let mut digest = digests[0].clone();
+            change(&mut digest);
+            assert!(compare(known, &digest).is_some(), "{digest:?}");
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! One run of one phase: what its lanes share.
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crate::event::Progress;
+use crate::plan::Plan;
+use crate::stopwatch::Stopwatch;
+use crate::work::Rig;
+use crate::{Amount, Fault, Phase};
+
+/// How much work a lane queues at once. Short slices keep a desktop usable, give bursts sharp
+/// edges, and let LL's short kernels in between factoring's long ones.
+const LONG_SLICE: Duration = Duration::from_millis(50);
+const SHORT_SLICE: Duration = Duration::from_millis(6);
+
+pub(super) struct Stint {
+    pub(super) phase: Phase,
+    pub(super) length: Duration,
+    pub(super) slice: Duration,
+    is_halted: AtomicBool,
+    books: Mutex<Books>,
+}
+
+struct Books {
+    stopwatch: Stopwatch,
+    /// When the last work that counts towards the speed was done.
+    last_counted: Duration,
+    untold: Option<Progress>,
+}
+
+impl Stint {
+    pub(super) fn new(phase: Phase, plan: &Plan) -> Self {
+        let is_short = plan.polite || phase.rigs().contains(&Rig::TfBesideLl);
+        let books =
+            Books { stopwatch: Stopwatch::start(), last_counted: Duration::ZERO, untold: None };
+        Self {
+            phase,
+            length: plan.phase_length,
+            slice: if is_short { SHORT_SLICE } else { LONG_SLICE },
+            is_halted: AtomicBool::new(false),
+            books: Mutex::new(books),
+        }
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        lock(&self.books).stopwatch.look()
+    }
+
+    /// Ends the whole test, as soon as each lane has ended its slice.
+    pub(super) fn halt(&self) {
+        self.is_halted.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_halted(&self) -> bool {
+        self.is_halted.load(Ordering::Relaxed)
+    }
+
+    /// Notes that `rig` has done so many of its units. Only the phase's first rig sets its speed.
+    pub(super) fn note_done(&self, rig: Rig, done: u64) {
+        let books = &mut *lock(&self.books);
+        let progress = books.untold.get_or_insert_default();
+        if rig == self.phase.rigs()[0] {
+            let before = std::mem::replace(&mut books.last_counted, books.stopwatch.look());
+            progress.done += done;
+            progress.took_seconds += (books.last_counted - before).as_secs_f64();
+        }
+    }
+
+    pub(super) fn note_verified(&self, amount: Amount) {
+        lock(&self.books).untold.get_or_insert_default().verified += amount;
+    }
+
+    /// What has been noted since the last call, if anything has.
+    pub(super) fn take_progress(&self) -> Option<Progress> {
+        lock(&self.books).untold.take()
+    }
+}
+
+/// The lanes of one rig, within a stint.
+pub(super) struct Crew {
+    pub(super) stint: Arc<Stint>,
+    pub(super) rig: Rig,
+    card: Mutex<()>,
+    has_begun: AtomicBool,
+    fault: Option<Fault>,
+    /// Dropped when the last lane is done, which is how the phase is known to have ended.
+    _at_work: Sender<Infallible>,
+}
+
+impl Crew {
+    pub(super) fn new(
+        stint: Arc<Stint>,
+        rig: Rig,
+        fault: Option<Fault>,
+        at_work: Sender<Infallible>,
+    ) -> Self {
+        Self {
+            stint,
+            rig,
+            card: Mutex::new(()),
+            has_begun: AtomicBool::new(false),
+            fault,
+            _at_work: at_work,
+        }
+    }
+
+    /// Waits for the other lanes to leave the card, if they take turns on it.
+    pub(super) fn await_card(&self) -> Option<MutexGuard<'_, ()>> {
+        self.rig.takes_turns().then(|| lock(&self.card))
+    }
+
+    /// Whether there is time for another piece, and the fault that it is to suffer. However short
+    /// the phase, its first piece is done.
+    pub(super) fn claim_piece(&self) -> (bool, Option<Fault>) {
+        let is_first = !self.has_begun.swap(true, Ordering::Relaxed);
+        let has_time = is_first || self.stint.elapsed() < self.stint.length;
+        (has_time && !self.stint.is_halted(), self.fault.filter(|_| is_first))
+    }
+}
+
+/// A lane's panic ends the worker anyway, so the others need not panic too.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
