@@ -10,6 +10,7 @@ mod jobs;
 mod ll;
 mod profile;
 mod run;
+mod selftest;
 mod status;
 mod tf;
 mod topology;
@@ -51,6 +52,13 @@ enum Command {
     /// Show each job's progress, speed and time left, changing nothing
     #[command(after_help = "Example:\n  minim status worktodo.txt")]
     Status(status::Arguments),
+    /// Check that the GPUs compute exactly, as before and after raising their clocks
+    #[command(
+        after_help = "Examples:\n  minim selftest\n  minim selftest --duration 30m --log burn.log"
+    )]
+    Selftest(selftest::Arguments),
+    #[command(hide = true)]
+    SelftestWorker,
     /// Measure the time for an iteration, beside other programs if you like
     #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
     Bench(bench::Arguments),
@@ -136,6 +144,8 @@ fn execute(command: Command, common: &Common) -> ExitCode {
         Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, &mut console),
         Command::Run(arguments) => run::run(arguments, common, &mut console),
         Command::Status(arguments) => status::run(arguments, common, &mut console),
+        Command::Selftest(arguments) => selftest::run(arguments, common, &mut console),
+        Command::SelftestWorker => selftest::serve(),
         _ if has_several => {
             Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
         }

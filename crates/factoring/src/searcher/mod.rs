@@ -2,6 +2,7 @@
 
 mod cpu;
 mod cpu_sieve;
+mod digest;
 mod gpu;
 mod montgomery;
 mod pipeline;
@@ -16,6 +17,7 @@ use minim_gpu::{Device, DeviceChoice};
 use serde::{Deserialize, Serialize};
 
 use crate::{Search, Share};
+pub use digest::{Digest, Digester, Stretch};
 use pipeline::Pipeline;
 
 const MOST_THREADS: usize = 1024;
