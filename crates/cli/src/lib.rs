@@ -2,6 +2,7 @@
 
 mod bandwidth;
 mod bench;
+mod boards;
 mod console;
 mod doctor;
 mod failure;
@@ -10,7 +11,10 @@ mod ll;
 mod peer_flags;
 mod profile;
 mod prp;
+mod run;
+mod selftest;
 mod squaring;
+mod status;
 mod tf;
 mod topology;
 mod verify;
@@ -50,6 +54,21 @@ enum Command {
     /// Seek factors of 2^P - 1 from 2^LO to 2^HI, or do the factoring of a work file
     #[command(after_help = "Examples:\n  minim tf 50611609 68 69\n  minim tf worktodo.txt")]
     Tf(tf::Arguments),
+    /// Work through any number of work files, on every GPU at once
+    #[command(
+        after_help = "Examples:\n  minim run --wait\n  minim run ll/worktodo.txt tf/worktodo.txt --dry-run"
+    )]
+    Run(run::Arguments),
+    /// Show each job's progress, speed and time left, changing nothing
+    #[command(after_help = "Example:\n  minim status worktodo.txt")]
+    Status(status::Arguments),
+    /// Check that the GPUs compute exactly, as before and after raising their clocks
+    #[command(
+        after_help = "Examples:\n  minim selftest\n  minim selftest --duration 30m --log burn.log"
+    )]
+    Selftest(selftest::Arguments),
+    #[command(hide = true)]
+    SelftestWorker,
     /// Measure the time for an iteration, beside other programs if you like
     #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
     Bench(bench::Arguments),
@@ -122,6 +141,10 @@ fn execute(command: Command, common: &Common) -> ExitCode {
     let outcome = match command {
         Command::Topology(arguments) => topology::run(&arguments, common, &mut console),
         Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, &mut console),
+        Command::Run(arguments) => run::run(arguments, common, &mut console),
+        Command::Status(arguments) => status::run(arguments, common, &mut console),
+        Command::Selftest(arguments) => selftest::run(arguments, common, &mut console),
+        Command::SelftestWorker => selftest::serve(),
         _ if has_several => {
             Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
         }

@@ -3,7 +3,7 @@
 use clap::Args;
 use minim_mersenne::Cofactor;
 use minim_primality::{CertOutcome, MAX_PROOF_POWER, PrpOutcome};
-use minim_workdir::{DiskSize, Task};
+use minim_workdir::{DiskSize, Settings, Task};
 
 use crate::Common;
 use crate::console::Console;
@@ -20,14 +20,28 @@ pub(crate) struct Arguments {
     /// Test what these factors leave of 2^P - 1
     #[arg(long, value_name = "F1,F2", value_delimiter = ',')]
     known_factors: Vec<String>,
+    #[command(flatten)]
+    proof: ProofFlags,
+    #[command(flatten)]
+    test: TestFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct ProofFlags {
     /// The proof's power, or 0 for no proof [default: from P and the free disk]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_PROOF_POWER)))]
     proof_power: Option<u32>,
     /// The most disk that the proofs of all the folder's tests may take, such as 50G [default: what is free]
     #[arg(long, value_name = "SIZE")]
     proof_disk: Option<DiskSize>,
-    #[command(flatten)]
-    test: TestFlags,
+}
+
+impl ProofFlags {
+    /// `flags`, with these.
+    pub(crate) fn over(self, mut flags: Settings) -> Settings {
+        (flags.proof_power, flags.proof_disk) = (self.proof_power, self.proof_disk);
+        flags
+    }
 }
 
 pub(crate) fn run(
@@ -35,8 +49,8 @@ pub(crate) fn run(
     common: &Common,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    let (task, mut flags) = arguments.test.read(common);
-    (flags.proof_power, flags.proof_disk) = (arguments.proof_power, arguments.proof_disk);
+    let (task, flags) = arguments.test.read(common);
+    let flags = arguments.proof.over(flags);
 
     let subject = arguments.subject.as_deref();
     let Some(exponent) = squaring::exponent_unless_file(subject)? else {

@@ -2,16 +2,20 @@
 //!
 //! A [`Search`] is a range of k, divided into classes. A [`Searcher`] is a sieve feeding a tester
 //! on some device, and works through classes. [`Factoring`] is the job that drives one, verifies
-//! what it finds, and keeps [`Checkpoints`].
+//! what it finds, and keeps [`Checkpoints`]. A [`Digester`] runs the same sieves and testers for a
+//! self-test, and adds up every residue.
 
 mod job;
 mod search;
 mod searcher;
+mod share;
 
 pub use job::{
     Checkpoints, Error, Factoring, Fault, Findings, KRange, Options, Outcome, StopAfterFactor,
 };
 pub use search::{CLASS_MODULUS, MAX_BITS, Search, SearchError};
 pub use searcher::{
-    ClassReport, Opened, Request, Searcher, SearcherError, SieveChoice, TesterChoice, open,
+    ClassReport, Digest, Digester, Opened, Request, Searcher, SearcherError, SieveChoice, Stretch,
+    TesterChoice, open,
 };
+pub use share::Share;

@@ -192,3 +192,27 @@ fn a_certification_without_a_sound_start_value_is_named_and_kept() {
         assert!(ran.stderr.contains("M9973.cert") && ran.stderr.contains(cause), "{ran:?}");
     }
 }
+
+#[test]
+fn a_run_takes_prp_and_cert_lines_and_its_status_shows_them() {
+    let folder = Folder::new();
+    let stuck = "Cert=1,2,9967,-1,1000\n";
+    let lines = "PRP=1,2,9973,-1\nPRP=1,2,881,-1,\"26431\"\nCert=1,2,9973,-1,1000\n";
+    folder.write("worktodo-0.txt", format!("{stuck}{lines}"));
+    folder.write("M9973.cert", start_value(3));
+    folder.minim("prp 9973 --iterations 4987 --proof-power 3").outcome();
+    let jobs = folder.minim("status").outcome()["jobs"].as_array().unwrap().clone();
+    let jobs: Value =
+        jobs.iter().map(|job| json!([job["kind"], job["progress"].as_f64() > Some(0.5)])).collect();
+    assert_eq!(jobs, json!([["cert", false], ["prp", true], ["prp", false], ["cert", false]]));
+
+    let ran = folder.minim("run --proof-power 3");
+    assert!(ran.tally().1[0] == 3 && ran.stderr.contains("M9967.cert"), "{ran:?}");
+    assert_eq!(folder.read("worktodo-0.txt"), stuck);
+    for found in [PROOF_9973_MD5, "7c87afebaf75a56a", "9fe66b9074b547b9"] {
+        assert!(
+            ran.stdout.contains(found) && folder.read("results-0.txt").contains(found),
+            "{ran:?}"
+        );
+    }
+}

@@ -42,6 +42,14 @@ impl Work {
         | Self::Cert { exponent, .. }) = self;
         exponent
     }
+
+    /// The work as [`Line::parse`] gives it, for which the PRP tests of an exponent are all alike.
+    pub fn plain(self) -> Self {
+        match self {
+            Self::OtherPrp { exponent, .. } => Self::Prp { exponent },
+            work => work,
+        }
+    }
 }
 
 /// The text of a work file. Lines are parsed only when asked, so an edit of a long file is quick.
