@@ -117,9 +117,9 @@ impl PeerResidues for PrpllResidues {
         names.iter().filter_map(|name| name.parse().ok()).collect()
     }
 
-    fn read(&self, iteration: u64) -> Result<Residue, String> {
+    fn read(&self, iteration: u64) -> Result<Residue, minim_store::Error> {
         let path = self.folder.join(iteration.to_string());
         prpll::read_residue(&path, self.exponent)
-            .map_err(|cause| format!("{} cannot be used: {cause}", path.display()))
+            .map_err(|cause| minim_store::Error::damaged(&path, cause))
     }
 }

@@ -18,18 +18,21 @@ use crate::trouble::Failure;
 
 type Written = Result<(), minim_store::Error>;
 
+/// What becomes of a captured state.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keep {
+    InMemory,
+    Unverified,
+    Verified,
+}
+
 pub(super) enum Captured {
     State { state: State, verified: bool, written: Written },
     Point { iteration: u64, residue: Residue, written: Written },
 }
 
 impl Chain {
-    /// Captures the engine's state, and with `save` writes it, as verified or not.
-    pub(super) fn capture_state(
-        &mut self,
-        save: Option<bool>,
-        report: Report,
-    ) -> Result<(), Error> {
+    pub(super) fn capture_state(&mut self, keep: Keep, report: Report) -> Result<(), Error> {
         if !self.finish_capture(Duration::MAX, report)? {
             return Ok(());
         }
@@ -40,10 +43,10 @@ impl Chain {
         self.engine.recall(PARKED)?;
 
         let (iteration, errors, verified) =
-            (self.iteration, self.history.errors, save == Some(true));
+            (self.iteration, self.history.errors, keep == Keep::Verified);
         let State { block, seed, .. } = *self.history.good;
         let checkpoints =
-            self.history.checkpoints.clone().filter(|_| save.is_some() && iteration > 0);
+            self.history.checkpoints.clone().filter(|_| keep != Keep::InMemory && iteration > 0);
         self.capture = Some(Background::start(move || {
             let (residue, product) = (residue.into_residue(), product.into_residue());
             let state = State { iteration, block, seed, residue, product };
@@ -59,7 +62,7 @@ impl Chain {
         if !self.finish_capture(Duration::MAX, report)? {
             return Ok(false);
         }
-        self.capture_state(None, report)?;
+        self.capture_state(Keep::InMemory, report)?;
         self.finish_capture(Duration::MAX, report)
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use minim_job::Report;
 use minim_squaring::Step;
 
+use super::captures::Keep;
 use super::{Chain, EXPECTED, End, PARKED, PRODUCT, SEED};
 use crate::Error;
 use crate::history::warn_of;
@@ -72,7 +73,7 @@ impl Chain {
         }
         self.schedule.note_pass(self.iteration);
         self.engine.recall(PARKED)?;
-        self.capture_state(Some(true), report).map(|()| None)
+        self.capture_state(Keep::Verified, report).map(|()| None)
     }
 
     /// Counts a failure that was seen just now, and goes back.

@@ -23,7 +23,7 @@ use crate::history::History;
 use crate::proof::Residues;
 use crate::trouble::{Failure, Trouble};
 use crate::{Checkpoints, Error, Fault, Options, Outcome};
-use captures::Captured;
+use captures::{Captured, Keep};
 use schedule::Schedule;
 pub(crate) use state::State;
 
@@ -221,7 +221,7 @@ impl Job for Chain {
     fn save(&mut self, report: Report) -> Result<(), Error> {
         if self.check.is_none() && self.iteration < self.goal {
             self.schedule.hasten_after(self.options.check_interval, self.iteration);
-            self.capture_state(Some(false), report)?;
+            self.capture_state(Keep::Unverified, report)?;
         }
         Ok(())
     }

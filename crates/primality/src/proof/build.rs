@@ -8,11 +8,9 @@ use minim_squaring::{Prepared, Slot};
 
 use super::plan::points_of_middle;
 use super::{Challenges, Contents, Residues};
+use crate::Error;
 use crate::background::ahead;
 use crate::calculator::{Calculator, Halt};
-
-/// A residue, or why it cannot be had.
-type Leaf = Result<Prepared, String>;
 
 /// The proof of the highest power for which all residues can be read, which may be 0.
 pub(super) fn build(
@@ -28,9 +26,12 @@ pub(super) fn build(
         let (files, loader) = (residues.files().clone(), calculator.engine.loader());
         let read = move |iteration| Ok(loader.prepare(files.read(iteration)?));
         let mut leaves = ahead(points_of_middle(number.exponent(), level), read);
-        if let Err(cause) = fold(calculator, &nodes, &mut leaves)? {
-            residues.lower_to(level - 1, &cause, calculator.report);
-            break;
+        match fold(calculator, &nodes, &mut leaves) {
+            Err(Halt::Failed(Error::Store(lost))) => {
+                residues.lower_to(level - 1, &lost.to_string(), calculator.report);
+                break;
+            }
+            folded => folded?,
         }
         let middle = calculator.value()?;
         nodes.push((hashes.after(&middle), slot));
@@ -43,21 +44,15 @@ pub(super) fn build(
 fn fold(
     calculator: &mut Calculator,
     nodes: &[(u64, Slot)],
-    leaves: &mut impl Iterator<Item = Leaf>,
-) -> Result<Result<(), String>, Halt> {
+    leaves: &mut impl Iterator<Item = Result<Prepared, minim_store::Error>>,
+) -> Result<(), Halt> {
     let Some((&(challenge, left), below)) = nodes.split_first() else {
-        return Ok(match leaves.next().expect("a middle has a point for each leaf") {
-            Ok(leaf) => Ok(calculator.engine.load_prepared(leaf)?),
-            Err(cause) => Err(cause),
-        });
+        let leaf = leaves.next().expect("a middle has a point for each leaf")?;
+        return Ok(calculator.engine.load_prepared(leaf)?);
     };
-    if let Err(cause) = fold(calculator, below, leaves)? {
-        return Ok(Err(cause));
-    }
+    fold(calculator, below, leaves)?;
     calculator.raise(challenge)?;
     calculator.engine.hold(left)?;
-    match fold(calculator, below, leaves)? {
-        Ok(()) => calculator.multiply(left).map(Ok),
-        missing => Ok(missing),
-    }
+    fold(calculator, below, leaves)?;
+    calculator.multiply(left)
 }

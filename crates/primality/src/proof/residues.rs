@@ -21,7 +21,7 @@ pub trait PeerResidues: Send + Sync {
     fn iterations(&self) -> BTreeSet<u64>;
 
     /// The residue of `iteration`, or why it cannot be used.
-    fn read(&self, iteration: u64) -> Result<Residue, String>;
+    fn read(&self, iteration: u64) -> Result<Residue, Error>;
 }
 
 /// A test's residues, each in a file that is named by its iteration.
@@ -50,7 +50,7 @@ impl Files {
     }
 
     /// Our own residue of `iteration`, or else the peer's.
-    pub(super) fn read(&self, iteration: u64) -> Result<Residue, String> {
+    pub(super) fn read(&self, iteration: u64) -> Result<Residue, Error> {
         let path = self.path(iteration);
         let decode = |body: &[u8]| {
             let (found, bytes): (Header, _) = body::header(body)?;
@@ -62,7 +62,7 @@ impl Files {
         match (own, &self.peer) {
             (Ok([residue]), _) => Ok(residue),
             (Err(_), Some(peer)) if !path.exists() => peer.read(iteration),
-            (Err(error), _) => Err(error.to_string()),
+            (Err(error), _) => Err(error),
         }
     }
 
