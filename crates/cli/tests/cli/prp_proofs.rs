@@ -1,6 +1,7 @@
 //! Proofs: their bytes, their disk, what befalls their residues, and `minim verify`.
 
 use std::fs;
+use std::io::Write;
 
 use rustix::fs::{CWD, Mode, mkfifoat};
 use serde_json::json;
@@ -83,12 +84,12 @@ fn the_tests_of_a_folder_share_its_allowance_of_disk() {
     let folder = Folder::new();
     folder.write("minim.toml", "proof-disk = \"40 kB\"\nproof-power = 6\n");
     // A residue takes under 1.4 kB. Power 4 needs 20 of them, and power 2 needs 6.
-    for (p, said) in
-        [(9973, "power 4 will take"), (9967, "power 2 will take"), (9973, "power 4 will take")]
-    {
-        let ran = folder.minim(&format!("prp {p} --iterations 9900"));
-        assert!(ran.stderr.contains(said) && ran.stderr.contains("proof-disk leaves"), "{ran:?}");
+    for (p, power) in [(9973, 4), (9967, 2)] {
+        let said = folder.minim(&format!("prp {p} --iterations 9900")).stderr;
+        assert!(said.contains("proof-disk leaves"), "{said}");
+        assert!(said.contains(&format!("power {power} will take")), "{said}");
     }
+    assert_eq!(folder.minim("prp 9973 --iterations 9900").outcome()["resumed_from"], 9900);
     assert_eq!(folder.files(RESIDUES).len(), 15);
     folder.minim("prp 9973 --iterations 9901 --proof-disk 25k").outcome();
     assert_eq!(folder.files(RESIDUES).len(), 7);
@@ -98,7 +99,7 @@ fn the_tests_of_a_folder_share_its_allowance_of_disk() {
 }
 
 #[test]
-fn a_kill_while_building_or_reporting_a_proof_loses_nothing() {
+fn a_stop_or_a_kill_while_building_or_reporting_a_proof_loses_nothing() {
     let folder = nearly_done();
     // A pipe in a residue's place holds the building up, halfway.
     let (residue, aside) = (folder.path(&format!("{RESIDUES}/3741")), folder.path("aside"));
@@ -109,6 +110,16 @@ fn a_kill_while_building_or_reporting_a_proof_loses_nothing() {
     child.kill().unwrap();
     assert!(finish(child).stderr.contains("building the proof of power 3"));
     drop(pipe);
+
+    let child = folder.start_minim("prp 9973");
+    let mut pipe = fs::File::options().write(true).open(&residue).unwrap();
+    signal(&child, rustix::process::Signal::TERM);
+    pipe.write_all(&fs::read(&aside).unwrap()).unwrap();
+    drop(pipe);
+    assert_eq!(
+        fields(&finish(child).outcome(), &["status", "iteration"]),
+        json!(["partial", 9973])
+    );
     fs::rename(&aside, &residue).unwrap();
 
     folder.write("results.json.txt.lck", "");
