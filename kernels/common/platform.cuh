@@ -23,6 +23,17 @@ DEVICE void* shared_memory() {
 
 DEVICE u32 thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
+/// The number of the multiprocessor that holds this block. The twin makes two of the CPU.
+DEVICE u32 multiprocessor() {
+#if __CUDA_ARCH__
+    u32 number;
+    asm("mov.u32 %0, %%smid;" : "=r"(number));
+    return number;
+#else
+    return blockIdx.x % 2;
+#endif
+}
+
 /// Lets the next kernel's blocks take places as they fall free, once every block has called this.
 DEVICE void admit_next_kernel() {
 #if __CUDA_ARCH__ >= 900

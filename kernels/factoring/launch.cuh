@@ -11,8 +11,9 @@
 #include "factoring/fp64.cuh"
 #endif
 
-constexpr u32 THREADS = 256, WARPS = THREADS / 32;
+constexpr u32 THREADS = XTHREADS, WARPS = THREADS / 32;
 constexpr u32 SEGMENT_WORDS = 8192, SEGMENT_BITS = 32 * SEGMENT_WORDS;
+constexpr u32 MOST_MULTIPROCESSORS = 256;
 
 struct Piece {
     Value first;
@@ -33,6 +34,8 @@ struct Tally {
     u32 audited;  // candidates tested in the audited segment
     u32 tested[MOST_PIECES];
     u64 checksums[MOST_PIECES];  // with CHECKSUM: the sum of the tested candidates' residues
+    u32 taken[MOST_PIECES];      // with HELD: the segments handed out, by a launch's first piece
+    u32 residents[MOST_MULTIPROCESSORS];
 };
 
 struct Prime {
@@ -60,16 +63,17 @@ struct Launch {
     u32 first_piece, segments_per_piece;
     u32 prime_count;
     u32 audited_segment;
+    u32 segments, blocks_per_multiprocessor;  // with HELD
 };
 
-/// The segment that a block takes.
+/// One of a launch's segments.
 struct Segment {
     u32 piece;
     u32 first;  // index within the piece
 
-    DEVICE explicit Segment(const Launch& launch)
-        : piece(launch.first_piece + blockIdx.x / launch.segments_per_piece),
-          first(blockIdx.x % launch.segments_per_piece * SEGMENT_BITS) {}
+    DEVICE Segment(const Launch& launch, u32 number)
+        : piece(launch.first_piece + number / launch.segments_per_piece),
+          first(number % launch.segments_per_piece * SEGMENT_BITS) {}
 
     DEVICE bool is_empty(const Launch& launch) const { return first >= launch.pieces[piece].length; }
     DEVICE u32 number_in_batch(const Launch& launch) const { return launch.pieces[piece].first_segment + first / SEGMENT_BITS; }

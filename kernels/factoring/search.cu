@@ -3,15 +3,17 @@
 //     MIXED                       with no limbs: 1 for the mixed tester, 0 for FP64 alone
 //     MOST_PIECES, MOST_RECORDS   the sizes of a batch's buffers
 //     CHECKSUM                    1 to add up every residue as well, for the self-test
+//     HELD                        1 to keep to a share of each multiprocessor
+#include "factoring/segments.cuh"
 #include "factoring/sieve.cuh"
 #include "factoring/test.cuh"
 
 /// Tests the segments that the CPU has sieved. Shared memory holds the queues.
-extern "C" __global__ void __launch_bounds__(THREADS, 4) test_bitmap(const __grid_constant__ Launch launch) {
-    const Segment segment(launch);
-    if (segment.is_empty(launch)) return;
-    const u32* bitmap = launch.bitmap + segment.number_in_batch(launch) * SEGMENT_WORDS;
-    test_segment(bitmap, static_cast<Queue*>(shared_memory()), launch, segment);
+extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS) test_bitmap(const __grid_constant__ Launch launch) {
+    Queue* queues = static_cast<Queue*>(shared_memory());
+    for_each_segment(launch, reinterpret_cast<u32*>(queues + WARPS), [&](Segment segment) {
+        test_segment(launch.bitmap + segment.number_in_batch(launch) * SEGMENT_WORDS, queues, launch, segment);
+    });
 }
 
 /// Finds where each prime first strikes each piece. It has a block for every THREADS primes of a piece.
@@ -24,10 +26,11 @@ extern "C" __global__ void find_offsets(const __grid_constant__ Launch launch) {
 }
 
 /// Sieves each segment and tests it. Shared memory holds the bitmap, and then the queues.
-extern "C" __global__ void __launch_bounds__(THREADS, 4) sieve_and_test(const __grid_constant__ Launch launch) {
-    const Segment segment(launch);
-    if (segment.is_empty(launch)) return;
+extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS) sieve_and_test(const __grid_constant__ Launch launch) {
     u32* bitmap = static_cast<u32*>(shared_memory());
-    sieve_segment(bitmap, launch, segment);
-    test_segment(bitmap, reinterpret_cast<Queue*>(bitmap + SEGMENT_WORDS), launch, segment);
+    Queue* queues = reinterpret_cast<Queue*>(bitmap + SEGMENT_WORDS);
+    for_each_segment(launch, reinterpret_cast<u32*>(queues + WARPS), [&](Segment segment) {
+        sieve_segment(bitmap, launch, segment);
+        test_segment(bitmap, queues, launch, segment);
+    });
 }

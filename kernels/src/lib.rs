@@ -42,6 +42,7 @@ pub const HEADERS: &[Source] = &[
     embed!("factoring/launch.cuh"),
     embed!("factoring/mixed.cuh"),
     embed!("factoring/montgomery.h"),
+    embed!("factoring/segments.cuh"),
     embed!("factoring/sieve.cuh"),
     embed!("factoring/split.cuh"),
     embed!("factoring/test.cuh"),

@@ -45,12 +45,6 @@ impl JobFlags {
     }
 }
 
-pub(crate) fn catch_signals() -> Result<Stop, Failure> {
-    Stop::on_signals().map_err(|error| {
-        Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
-    })
-}
-
 pub(crate) fn describe(outcome: &Outcome) -> String {
     match outcome {
         Outcome::Ll(test) => ll::describe(test),

@@ -7,17 +7,21 @@ use std::path::PathBuf;
 use clap::Args;
 use minim_gpu::DeviceChoice;
 use minim_job::Event;
+use minim_mersenne::Exponent;
 use minim_probe::profile::{self, Bound, Profile, Workload};
 
-use crate::Common;
 use crate::console::Console;
 use crate::failure::{Failure, Status};
+use crate::{Common, parse_exponent};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// Draw the roofline into this file
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
+    /// Instead, measure factoring beside a test of each of these exponents, at each share of the card
+    #[arg(long, value_name = "P", value_delimiter = ',', value_parser = parse_exponent, conflicts_with = "plot")]
+    sharing: Vec<Exponent>,
 }
 
 impl From<profile::Error> for Failure {
@@ -44,6 +48,13 @@ pub(crate) fn run(
     let device = minim_gpu::survey()
         .and_then(|survey| survey.choose(&choice).cloned())
         .map_err(profile::Error::from)?;
+    if !arguments.sharing.is_empty() {
+        return arguments.sharing.iter().try_for_each(|&exponent| {
+            let gains = profile::sharing(&device, exponent)?;
+            gains.iter().try_for_each(|gain| console.print(format_args!("M{exponent}: {gain}")))?;
+            console.print_json(&serde_json::json!({ "exponent": exponent, "gains": gains }))
+        });
+    }
     let unwritable = |error| {
         let path = arguments.plot.clone().unwrap_or_default();
         Failure::new(Status::CouldNotRun, format_args!("cannot write {}: {error}", path.display()))

@@ -6,20 +6,25 @@ use serde::{Deserialize, Serialize};
 
 /// A part of each multiprocessor's registers. A block of factoring takes a quarter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Share {
-    pub(crate) blocks: u32,
+    percent: u32,
 }
 
 impl Share {
     /// Two blocks.
-    pub const HALF: Self = Self { blocks: 2 };
+    pub const HALF: Self = Self { percent: 50 };
 
     /// Every share, ascending.
-    pub const ALL: [Self; 3] = [Self { blocks: 1 }, Self::HALF, Self { blocks: 3 }];
+    pub const ALL: [Self; 3] = [Self { percent: 25 }, Self::HALF, Self { percent: 75 }];
 
     /// 25, 50 or 75.
     pub fn percent(self) -> u32 {
-        25 * self.blocks
+        self.percent
+    }
+
+    pub(crate) fn blocks(self) -> u32 {
+        (self.percent / 25).max(1)
     }
 }
 

@@ -93,6 +93,8 @@ fn open(
 fn try_sharing(site: &Site, exponent: Exponent) {
     let _alone = site.card.write();
     if let Some(gpu) = &site.gpu {
-        site.parent.reply(&Reply::Tried(profile::sharing(gpu, exponent).map_err(Trouble::from)));
+        site.parent.reply(&Reply::Tried(
+            profile::sharing(gpu, exponent).map(|gains| gains[0]).map_err(Trouble::from),
+        ));
     }
 }

@@ -12,7 +12,7 @@ use minim_mersenne::Exponent;
 use super::cpu_sieve::SEGMENT_BITS;
 use super::{ClassReport, Searcher, SearcherError};
 use crate::search::first_k_above;
-use crate::{CLASS_MODULUS, Search};
+use crate::{CLASS_MODULUS, Search, Share};
 
 /// The most pieces in a batch.
 pub(super) const MOST_PIECES: usize = 128;
@@ -56,6 +56,9 @@ pub(super) type Finding = Result<Vec<u64>, String>;
 pub(super) trait Station {
     /// How many batches may be under way.
     fn lanes(&self) -> usize;
+
+    /// As [`Searcher::hold_to`].
+    fn hold_to(&mut self, _share: Option<Share>) {}
 
     /// The most segments in a batch.
     fn most_segments(&self) -> u32;
@@ -245,6 +248,10 @@ impl<S: Station> Searcher for Pipeline<S> {
 
     fn spoil(&mut self) {
         self.spoil = true;
+    }
+
+    fn hold_to(&mut self, share: Option<Share>) {
+        self.station.hold_to(share);
     }
 }
 

@@ -8,7 +8,7 @@ use minim_mersenne::{Exponent, Residue};
 use minim_shim::Shim;
 
 use super::cpu_sieve::{SEGMENT_BITS, SEGMENT_BYTES, sieve, survivors};
-use super::gpu::{Gpu, Tester};
+use super::gpu::{Gpu, Mode, Tester};
 use super::montgomery::{Modulus, inverse_powers, plain_power};
 use super::primes::SievingPrimes;
 use super::*;
@@ -213,6 +213,25 @@ fn a_wrong_power_is_a_fault_and_the_class_can_be_redone() {
 }
 
 #[test]
+fn a_search_that_is_held_to_a_share_misses_nothing() {
+    // A factor of M50611609 from 68 to 69 bits, amid more segments than blocks stay.
+    let (k, reach) = (4_561_976_964_324_u64, 1 << 32);
+    let around = u128::from(k) - reach..u128::from(k) + reach;
+    let search = Search::within(exponent(50_611_609), 68..69, around).unwrap();
+    let across_levels = Search::new(exponent(67), 1..28).unwrap();
+    for sieve in [SieveChoice::Gpu, SieveChoice::Cpu] {
+        let mut searcher = on_shim(Limits::H100, sieve);
+        searcher.hold_to(Some(Share::ALL[0]));
+        // A long slice makes long batches.
+        let class = [(k % u64::from(CLASS_MODULUS)) as u32];
+        let reports = searcher.advance(&search, &class, Duration::MAX).unwrap();
+        assert_eq!((&reports[0].hits[..], &reports[0].fault), (&[k][..], &None));
+        let class = [1_445_580 % CLASS_MODULUS];
+        assert_eq!(hits(searcher.as_mut(), &across_levels, &class), [1_445_580]);
+    }
+}
+
+#[test]
 fn work_under_way_is_abandoned_for_another_search() {
     let (long, cole) = (
         Search::new(exponent(136_279_879), 75..76).unwrap(),
@@ -229,10 +248,12 @@ fn every_kernel_compiles_under_nvrtc_without_spills() {
     for (tester, architecture) in
         Tester::ALL.into_iter().flat_map(|tester| [(tester, 75), (tester, 90)])
     {
-        let compiled = minim_gpu::compile(&tester.program(false), architecture)
+        let compiled = minim_gpu::compile(&tester.program(Mode::Plain), architecture)
             .unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(compiled.log.matches(" 0 bytes stack frame").count(), 3, "{}", compiled.log);
-        minim_gpu::compile(&tester.program(true), architecture)
-            .unwrap_or_else(|error| panic!("{error}"));
+        for mode in [Mode::Summing, Mode::Held(Share::HALF)] {
+            minim_gpu::compile(&tester.program(mode), architecture)
+                .unwrap_or_else(|error| panic!("{error}"));
+        }
     }
 }

@@ -52,8 +52,8 @@ impl fmt::Display for Gain {
     }
 }
 
-/// Tries factoring at each share beside squaring modulo 2^`exponent` − 1, and returns the best.
-pub fn sharing(device: &Device, exponent: Exponent) -> Result<Gain, Error> {
+/// Tries factoring at each share beside squaring modulo 2^`exponent` − 1. The best comes first.
+pub fn sharing(device: &Device, exponent: Exponent) -> Result<Vec<Gain>, Error> {
     let mut squaring = Squaring::start("sharing", exponent, device)?;
     let test_alone = rate(&mut squaring, WINDOW)?;
     let ((shares, orders), (laps, rates)) = (mpsc::channel(), mpsc::channel());
@@ -73,7 +73,9 @@ pub fn sharing(device: &Device, exponent: Exponent) -> Result<Gain, Error> {
         };
         let gains = try_each_share(&mut squaring, test_alone, lap);
         searcher.join().expect("factoring does not panic")?;
-        Ok(gains?.into_iter().max_by(|a, b| a.sum().total_cmp(&b.sum())).expect("there are shares"))
+        let mut gains = gains?;
+        gains.sort_by(|a, b| b.sum().total_cmp(&a.sum()));
+        Ok(gains)
     })
 }
 

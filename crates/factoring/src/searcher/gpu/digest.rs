@@ -7,7 +7,7 @@ use minim_gpu::{Backend, Error, Limits};
 use super::audit::{Count, Expected};
 use super::lane::{Lane, Supply};
 use super::layout::DevicePiece;
-use super::tester::Tester;
+use super::tester::{Mode, Tester};
 use crate::searcher::cpu_sieve::{SEGMENT_BITS, SEGMENT_BYTES};
 use crate::{Digest, SieveChoice, Stretch, TesterChoice};
 
@@ -28,7 +28,7 @@ impl GpuDigester {
         let bitmap_segments =
             (sieve == SieveChoice::Cpu).then_some(Stretch::LONGEST / SEGMENT_BITS);
         let mut lane = Lane::new(gpu, bitmap_segments)?;
-        lane.checksum = true;
+        lane.mode = Mode::Summing;
         Ok(Self { limits, lane })
     }
 

@@ -7,11 +7,14 @@ use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Staged};
 
 use super::audit::Expected;
 use super::layout::{DevicePiece, Launch, Prime, QUEUES_BYTES, Record, THREADS, Tally};
-use super::tester::{MOST_RECORDS, Tester};
+use super::tester::{MOST_RECORDS, Mode, Tester};
 use crate::CLASS_MODULUS;
 use crate::searcher::cpu_sieve::SEGMENT_BYTES;
 use crate::searcher::pipeline::MOST_PIECES;
 use crate::searcher::primes::{PRIMES, Root, SievingPrimes};
+
+/// The blocks that a held launch offers each multiprocessor, so that all get their share.
+const HELD_CANDIDATES: u32 = 12;
 
 /// What a lane needs for its sieve.
 pub(super) enum Supply {
@@ -24,9 +27,8 @@ pub(super) enum Supply {
 pub(super) struct Lane {
     gpu: Rc<dyn Backend>,
     /// Each tester's kernels, compiled when first needed.
-    kernels: Vec<(Tester, [Box<dyn Kernel>; 3])>,
-    /// Whether those add up every residue.
-    pub(super) checksum: bool,
+    kernels: Vec<((Tester, Mode), [Box<dyn Kernel>; 3])>,
+    pub(super) mode: Mode,
     pub(super) supply: Supply,
     pieces: Buffer<DevicePiece>,
     tally: Buffer<Tally>,
@@ -50,7 +52,7 @@ impl Lane {
         };
         Ok(Self {
             kernels: Vec::new(),
-            checksum: false,
+            mode: Mode::Plain,
             supply,
             pieces: Buffer::zeroed(&*gpu, MOST_PIECES)?,
             tally: Buffer::zeroed(&*gpu, 1)?,
@@ -81,8 +83,11 @@ impl Lane {
     ) -> Result<(), Error> {
         for tester in Tester::ALL {
             let is_needed = self.batch.iter().any(|expected| expected.tester == tester);
-            if is_needed && self.kernels.iter().all(|(compiled, _)| *compiled != tester) {
-                self.kernels.push((tester, tester.program(self.checksum).kernels_on(&*self.gpu)?));
+            if is_needed
+                && self.kernels.iter().all(|(compiled, _)| *compiled != (tester, self.mode))
+            {
+                self.kernels
+                    .push(((tester, self.mode), tester.program(self.mode).kernels_on(&*self.gpu)?));
             }
         }
         self.pieces
@@ -116,12 +121,18 @@ impl Lane {
         Ok(())
     }
 
-    fn launch(&self, tester: Tester, launch: Launch, pieces: u32) -> Result<(), Error> {
-        let kernels = self.kernels.iter().find(|(compiled, _)| *compiled == tester);
+    fn launch(&self, tester: Tester, mut launch: Launch, pieces: u32) -> Result<(), Error> {
+        let kernels = self.kernels.iter().find(|(compiled, _)| *compiled == (tester, self.mode));
         let (_, [test_bitmap, find_offsets, sieve_and_test]) =
             kernels.expect("a batch's testers are compiled first");
-        let mut grid = Grid::new(pieces * launch.segments_per_piece, THREADS);
-        grid.shared_bytes = QUEUES_BYTES;
+        launch.segments = pieces * launch.segments_per_piece;
+        let threads = self.mode.threads();
+        let mut grid = Grid::new(launch.segments, threads);
+        grid.shared_bytes = QUEUES_BYTES * threads / 256;
+        if let Mode::Held(share) = self.mode {
+            launch.blocks_per_multiprocessor = share.blocks() * 256 / threads;
+            grid.blocks = grid.blocks.min(HELD_CANDIDATES * self.gpu.limits().multiprocessors);
+        }
         match &self.supply {
             Supply::Bitmap(bitmap) => {
                 test_bitmap.launch(grid, bytes_of(&Launch { bitmap: bitmap.address(), ..launch }))
@@ -134,8 +145,8 @@ impl Lane {
                     ..launch
                 };
                 if launch.prime_count > 0 {
-                    let blocks = pieces * launch.prime_count.div_ceil(THREADS);
-                    find_offsets.launch(Grid::new(blocks, THREADS), bytes_of(&launch))?;
+                    let blocks = pieces * launch.prime_count.div_ceil(threads);
+                    find_offsets.launch(Grid::new(blocks, threads), bytes_of(&launch))?;
                 }
                 grid.shared_bytes += SEGMENT_BYTES as u32;
                 sieve_and_test.launch(grid, bytes_of(&launch))

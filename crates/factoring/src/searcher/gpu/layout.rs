@@ -7,8 +7,8 @@ use crate::searcher::pipeline::MOST_PIECES;
 
 pub(super) const THREADS: u32 = 256;
 
-/// The size of a `Queue` in test.cuh, for each of a block's warps.
-pub(super) const QUEUES_BYTES: u32 = THREADS / 32 * (4 + 2 * (64 + 32 * 32));
+/// The size of a `Queue` in test.cuh, for each of a block's warps, and the cell of segments.cuh.
+pub(super) const QUEUES_BYTES: u32 = THREADS / 32 * (4 + 2 * (64 + 32 * 32)) + 4;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -36,6 +36,8 @@ pub(super) struct Tally {
     pub(super) audited: u32,
     pub(super) tested: [u32; MOST_PIECES],
     pub(super) checksums: [u64; MOST_PIECES],
+    pub(super) taken: [u32; MOST_PIECES],
+    pub(super) residents: [u32; 256],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -69,4 +71,6 @@ pub(super) struct Launch {
     pub(super) segments_per_piece: u32,
     pub(super) prime_count: u32,
     pub(super) audited_segment: u32,
+    pub(super) segments: u32,
+    pub(super) blocks_per_multiprocessor: u32,
 }

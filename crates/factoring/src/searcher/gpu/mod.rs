@@ -17,14 +17,14 @@ use audit::{Count, Expected};
 pub(super) use digest::GpuDigester;
 use feeder::Feeder;
 use lane::{Lane, Supply};
-use layout::DevicePiece;
-pub(super) use tester::Tester;
+use layout::{DevicePiece, Tally};
+pub(super) use tester::{Mode, Tester};
 
 use super::cpu_sieve::{SEGMENT_BYTES, sieve, survivors};
 use super::pipeline::{Finding, Piece, Station, useful_depth};
 use super::primes::{DEPTH, SievingPrimes};
 use super::{Request, SearcherError, SieveChoice, TesterChoice, thread_pool};
-use crate::Search;
+use crate::{Search, Share};
 
 const LANES: usize = 3;
 
@@ -73,6 +73,16 @@ impl Gpu {
         Tester::for_level(level, self.choice, &self.limits)
     }
 
+    /// Sleeps until the batch of this number is done.
+    fn await_batch(&mut self, number: usize) -> Result<Tally, SearcherError> {
+        let start = Instant::now();
+        let tally = self.lanes[number % LANES].tally()?;
+        if let Some(feeder) = &mut self.feeder {
+            feeder.note_wait(start.elapsed(), &self.primes);
+        }
+        Ok(tally)
+    }
+
     /// What to expect of `piece` from the card's own sieve.
     fn expect(&self, search: &Search, piece: Piece, first_segment: u32) -> Expected {
         let tester = self.tester(piece.level);
@@ -94,6 +104,10 @@ impl Gpu {
 impl Station for Gpu {
     fn lanes(&self) -> usize {
         LANES
+    }
+
+    fn hold_to(&mut self, share: Option<Share>) {
+        self.lanes.iter_mut().for_each(|lane| lane.mode = share.map_or(Mode::Plain, Mode::Held));
     }
 
     fn most_segments(&self) -> u32 {
@@ -145,18 +159,19 @@ impl Station for Gpu {
             });
         }
         lane.batch = batch;
-        let p = search.exponent().get();
+        // Held batches that overlapped would each take a share.
+        if lane.mode != Mode::Plain {
+            self.await_batch(self.submitted + LANES - 1)?;
+        }
+        let (p, lane) = (search.exponent().get(), &mut self.lanes[self.submitted % LANES]);
         lane.start(p, p + u64::from(spoil), &self.primes, audited_segment)?;
         self.submitted += 1;
         Ok(())
     }
 
     fn collect(&mut self, search: &Search) -> Result<Vec<Finding>, SearcherError> {
-        let (lane, start) = (&self.lanes[self.collected % LANES], Instant::now());
-        let tally = lane.tally()?;
-        if let Some(feeder) = &mut self.feeder {
-            feeder.note_wait(start.elapsed(), &self.primes);
-        }
+        let tally = self.await_batch(self.collected)?;
+        let lane = &self.lanes[self.collected % LANES];
         self.collected += 1;
         Ok(audit::judge(search, &lane.batch, &tally, &lane.records()?))
     }

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use minim_gpu::{Limits, Program};
 
-use crate::TesterChoice;
 use crate::searcher::montgomery::{Ladder, Modulus, inverse_powers};
 use crate::searcher::pipeline::MOST_PIECES;
+use crate::{Share, TesterChoice};
 
 /// The most samples and hits that a batch can report.
 pub(super) const MOST_RECORDS: usize = 8192;
@@ -25,6 +25,22 @@ pub(in crate::searcher) enum Tester {
     Mixed,
     Fp64,
     Integer { limbs: u32 },
+}
+
+/// What a tester's kernels do besides testing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::searcher) enum Mode {
+    Plain,
+    /// They add up every residue.
+    Summing,
+    /// They keep to a share of each multiprocessor.
+    Held(Share),
+}
+
+impl Mode {
+    pub(super) fn threads(self) -> u32 {
+        if self == Mode::Held(Share::HALF) && std::env::var("XWIDE").is_ok() { 512 } else { 256 }
+    }
 }
 
 /// How a tester raises 2 to its power, at one level.
@@ -63,13 +79,14 @@ impl Tester {
         }
     }
 
-    /// With `checksum`, the kernels also add up every residue.
-    pub(in crate::searcher) fn program(self, checksum: bool) -> Program {
+    pub(in crate::searcher) fn program(self, mode: Mode) -> Program {
         let limbs = if let Self::Integer { limbs } = self { limbs } else { 0 };
         let defines = [
             ("LIMBS", limbs),
             ("MIXED", (self == Self::Mixed).into()),
-            ("CHECKSUM", checksum.into()),
+            ("CHECKSUM", (mode == Mode::Summing).into()),
+            ("HELD", matches!(mode, Mode::Held(_)).into()),
+            ("XTHREADS", mode.threads()),
             ("MOST_PIECES", MOST_PIECES as u32),
             ("MOST_RECORDS", MOST_RECORDS as u32),
         ];
