@@ -33,11 +33,7 @@ fn bad_requests_are_refused_before_the_lack_of_a_gpu() {
 #[test]
 fn every_route_is_copied_and_checked_through_the_driver() {
     let folder = Folder::new();
-    folder.write("driver.cpp", include_str!("../support/driver.cpp"));
-    folder.write("copies.cpp", include_str!("../support/copies.cpp"));
-    let mut compiler = Command::new("g++");
-    compiler.args(["-shared", "-fPIC", "copies.cpp", "-o", "libcuda.so"]);
-    assert!(compiler.current_dir(folder.path("")).status().unwrap().success());
+    folder.build_library("copies.cpp", "libcuda.so");
     fs::copy(folder.path("libcuda.so"), folder.path("libnvidia-ml.so.1")).unwrap();
     let bandwidth = |arguments: &str| {
         let mut command = folder.command(MINIM, &format!("bandwidth --json {arguments}"));

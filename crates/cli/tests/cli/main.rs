@@ -7,7 +7,9 @@ mod commands;
 mod factoring;
 mod faults;
 mod results;
+mod run;
 mod saves;
+mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;

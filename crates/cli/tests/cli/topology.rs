@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -154,10 +153,7 @@ fn the_two_threads_of_a_core_go_to_one_task() {
 #[test]
 fn nvmls_facts_reach_the_right_gpu_though_cuda_hides_one_and_reverses_the_rest() {
     let folder = Folder::new();
-    folder.write("driver.cpp", include_str!("../support/driver.cpp"));
-    let mut compiler = Command::new("g++");
-    compiler.args(["-shared", "-fPIC", "driver.cpp", "-o", "libcuda.so"]);
-    assert!(compiler.current_dir(folder.path("")).status().unwrap().success());
+    folder.build_library("driver.cpp", "libcuda.so");
     fs::copy(folder.path("libcuda.so"), folder.path("libnvidia-ml.so.1")).unwrap();
     let mut command = folder.command(MINIM, "topology --json");
     let ran = finish(command.env("LD_LIBRARY_PATH", folder.path("")).spawn().unwrap());

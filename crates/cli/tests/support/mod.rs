@@ -68,7 +68,38 @@ impl Folder {
         finish(self.start_tf(arguments))
     }
 
+    /// Starts `minim run --json` with `arguments`.
+    pub fn start_run(&self, arguments: &str) -> Child {
+        let mut command = self.command(MINIM, &format!("run {arguments}"));
+        command.args(["--json", "--device", self.device]).spawn().unwrap()
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        finish(self.start_run(arguments))
+    }
+
+    pub fn status(&self) -> Value {
+        finish(self.command(MINIM, "status --json").spawn().unwrap()).outcome()
+    }
+
+    /// Compiles `source`, which is beside this file, into the folder as the shared `library`.
+    pub fn build_library(&self, source: &str, library: &str) {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support").join(source);
+        let mut compiler = Command::new("g++");
+        compiler.args(["-shared", "-fPIC", "-o"]).arg(self.path(library)).arg(source);
+        assert!(compiler.status().unwrap().success());
+    }
+
+    /// The values of `keys` in each line of the results file `name`, in the order of their text.
+    pub fn sorted_results(&self, name: &str, keys: &[&str]) -> Value {
+        let parse = |line: &str| fields(&serde_json::from_str(line).unwrap(), keys);
+        let mut results: Vec<Value> = self.read(name).lines().map(parse).collect();
+        results.sort_by_key(ToString::to_string);
+        results.into()
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
     }
 
@@ -165,7 +196,18 @@ pub fn wait_until(condition: impl Fn() -> bool) {
 }
 
 pub fn signal(child: &Child, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+    send(child.id(), signal);
+}
+
+pub fn send(process: u32, signal: rustix::process::Signal) {
+    let process = rustix::process::Pid::from_raw(process as i32).unwrap();
+    rustix::process::kill_process(process, signal).unwrap();
+}
+
+/// The process that `run` next starts for `device`.
+pub fn worker_of(run: &mut Child, device: &str) -> u32 {
+    await_message(run, &format!("{device} has worker "));
+    await_message(run, ",").trim_end_matches(',').parse().unwrap()
 }
 
 /// The res64 of an iteration, by GMP alone.
