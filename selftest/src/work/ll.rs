@@ -31,11 +31,11 @@ fn transform_bytes(exponent: Exponent) -> u64 {
     exponent.get() / 18 * 8
 }
 
-/// The largest known exponent whose transform leaves a third of L2 free, and the smallest whose
+/// The largest known exponent whose transform takes at most 60% of L2, and the smallest whose
 /// transform is four times L2. Failing those, the nearest.
 fn exponents_for(l2_bytes: u64) -> [Exponent; 2] {
     let all: Vec<Exponent> = answers::residues().iter().map(|known| known.exponent).collect();
-    let within = all.iter().rfind(|&&exponent| 3 * transform_bytes(exponent) <= 2 * l2_bytes);
+    let within = all.iter().rfind(|&&exponent| 5 * transform_bytes(exponent) <= 3 * l2_bytes);
     let beyond = all.iter().find(|&&exponent| transform_bytes(exponent) >= 4 * l2_bytes);
     [*within.unwrap_or(&all[0]), *beyond.unwrap_or(&all[all.len() - 1])]
 }
