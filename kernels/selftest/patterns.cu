@@ -28,13 +28,12 @@ struct Sweep {
     u32 checks, writes;
 };
 
-/// The hash is SplitMix64's (Steele, Lea and Flood, 2014).
+/// The hash is one to one, and short enough that the memory sets the speed.
 DEVICE u64 word_of(Pattern pattern, u64 number) {
     u64 hash = (pattern.seed + number) * 0x9e3779b97f4a7c15;
-    hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
-    hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
+    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9;
     const u32 turn = number % 64;
-    return (pattern.bits << turn | pattern.bits >> (64 - turn) % 64) ^ ((hash ^ hash >> 31) & pattern.noise);
+    return (pattern.bits << turn | pattern.bits >> (64 - turn) % 64) ^ ((hash ^ hash >> 32) & pattern.noise);
 }
 
 DEVICE void check(Findings& findings, BadWord word) {

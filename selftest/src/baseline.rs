@@ -64,6 +64,7 @@ fn parse(log: impl Read) -> Result<Vec<Record>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::Event;
     use crate::{Replay, Verdict};
 
     const SAMPLE: &str = include_str!("../tests/data/selftest-1.log");
@@ -79,6 +80,18 @@ mod tests {
         let timed: Vec<_> =
             report.phases.iter().map(|phase| (phase.name, phase.speed.is_some())).collect();
         assert_eq!(timed, [(Phase::LlL2, true), (Phase::TfCpuSieve, true)]);
+    }
+
+    #[test]
+    fn a_cards_sensors_are_read_back_from_a_log() {
+        let mut sensors = minim_topology::Condition::default();
+        (sensors.reading.watts, sensors.power_state) = (Some(300.0), Some(2));
+        let events = [(5.0, Event::Began { phase: Phase::Memory }), (7.0, Event::Sensors(sensors))];
+        let line =
+            |(seconds, event)| serde_json::to_string(&Entry { seconds, card: 0, event }).unwrap();
+        let log = format!("{SAMPLE}{}", events.map(line).join("\n"));
+        let memory = parse(log.as_bytes()).unwrap()[0].report(None).phases.remove(2);
+        assert_eq!((memory.watts, memory.power_states), (Some(300.0), vec![2]));
     }
 
     #[test]

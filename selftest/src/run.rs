@@ -11,7 +11,7 @@ use crate::log::{Entry, Log};
 use crate::plan::Plan;
 use crate::record::Record;
 use crate::supervisor::supervise;
-use crate::{Card, Error, Outcome, Request, baseline, card, plot};
+use crate::{Card, Error, Failure, Outcome, Replay, Request, baseline, card, plot};
 
 /// A healthy card reports more than once a second.
 const DEFAULT_WATCHDOG: Duration = Duration::from_secs(20);
@@ -88,7 +88,11 @@ pub fn run(
                 "the baseline has no speed to compare for this device and these phases".into(),
             );
         }
-        if request.fault.is_some() && report.failures > 0 {
+        let is_rehearsed = |failure: &Failure| failure.replay == Some(Replay::Right);
+        if request.fault.is_some()
+            && report.failures > 0
+            && report.first_failures.iter().all(is_rehearsed)
+        {
             report.advice =
                 Some("none: the fault was injected, and this run was a rehearsal".into());
         }

@@ -44,9 +44,8 @@ impl Pattern {
     /// The twin of `word_of` in patterns.cu.
     pub(super) fn word(self, number: u64) -> u64 {
         let mut hash = self.seed.wrapping_add(number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        hash = (hash ^ hash >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        hash = (hash ^ hash >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        self.bits.rotate_left(number as u32) ^ (hash ^ hash >> 31) & self.noise
+        hash = (hash ^ hash >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        self.bits.rotate_left(number as u32) ^ (hash ^ hash >> 32) & self.noise
     }
 }
 

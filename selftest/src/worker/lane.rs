@@ -33,8 +33,11 @@ impl Lane {
             (bench.tell)(Event::Prepared { work: work.describe() });
             let _ = ready.send(());
             for crew in to_join {
-                if let Err(trouble) = work_in(bench, &crew, work.as_mut()) {
-                    crew.stint.halt();
+                let worked =
+                    work_in(bench, &crew, work.as_mut()).inspect_err(|_| crew.stint.halt());
+                // The next phase need not wait while this lane prepares for a later one.
+                drop(crew);
+                if let Err(trouble) = worked.and_then(|()| work.next_piece()) {
                     return (bench.tell)(Event::Broke { cause: trouble.to_string() });
                 }
             }
@@ -50,7 +53,7 @@ impl Lane {
     }
 }
 
-/// Does pieces until the phase is over, and leaves the next one prepared.
+/// Does pieces until the phase is over.
 fn work_in(bench: &Bench, crew: &Crew, work: &mut dyn Work) -> Result<(), Trouble> {
     let mut pace = Pace::new(crew);
     loop {
@@ -73,6 +76,9 @@ fn work_in(bench: &Bench, crew: &Crew, work: &mut dyn Work) -> Result<(), Troubl
                 let replay = compare(&attempt, &replay(work, &mut pace)?);
                 (bench.tell)(Event::Replayed { number, replay });
             }
+        }
+        if crew.stint.is_over() {
+            return Ok(());
         }
         work.next_piece()?;
     }

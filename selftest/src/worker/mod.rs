@@ -66,22 +66,27 @@ pub fn serve() -> io::Result<()> {
 
 fn test(site: &Site, plan: &Plan, tell: &(dyn Fn(Event) + Sync)) {
     let bench = &Bench { site, plan, tell, wrong_answers: AtomicU64::new(0) };
-    thread::scope(|scope| {
+    let was_set_up = thread::scope(|scope| {
         // One at a time, so that each kernel is compiled once, and the free memory is known at the end.
         let rigs: BTreeSet<Rig> =
             plan.phases.iter().flat_map(|phase| phase.rigs()).copied().collect();
         let each_lane = |rig: Rig| vec![rig; rig.lanes().min(site.most_lanes)];
         let lanes = rigs.into_iter().flat_map(each_lane).map(|rig| Lane::start(scope, bench, rig));
-        let Some(lanes) = lanes.collect::<Option<Vec<Lane>>>() else { return };
-        for round in 0..plan.rounds {
-            for &phase in &plan.phases {
-                if !run_phase(bench, &lanes, phase, plan.fault.filter(|_| round == 0)) {
-                    return;
-                }
+        lanes.collect::<Option<Vec<Lane>>>().map(|lanes| run_rounds(bench, &lanes)).is_some()
+    });
+    if was_set_up {
+        tell(Event::Finished);
+    }
+}
+
+fn run_rounds(bench: &Bench, lanes: &[Lane]) {
+    for round in 0..bench.plan.rounds {
+        for &phase in &bench.plan.phases {
+            if !run_phase(bench, lanes, phase, bench.plan.fault.filter(|_| round == 0)) {
+                return;
             }
         }
-    });
-    tell(Event::Finished);
+    }
 }
 
 /// Returns whether the test goes on.

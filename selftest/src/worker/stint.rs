@@ -59,6 +59,10 @@ impl Stint {
         self.is_halted.load(Ordering::Relaxed)
     }
 
+    pub(super) fn is_over(&self) -> bool {
+        self.is_halted() || self.elapsed() >= self.length
+    }
+
     /// Notes that `rig` has done so many of its units. Only the phase's first rig sets its speed.
     pub(super) fn note_done(&self, rig: Rig, done: u64) {
         let books = &mut *lock(&self.books);
@@ -117,8 +121,7 @@ impl Crew {
     /// the phase, its first piece is done.
     pub(super) fn claim_piece(&self) -> (bool, Option<Fault>) {
         let is_first = !self.has_begun.swap(true, Ordering::Relaxed);
-        let has_time = is_first || self.stint.elapsed() < self.stint.length;
-        (has_time && !self.stint.is_halted(), self.fault.filter(|_| is_first))
+        (is_first || !self.stint.is_over(), self.fault.filter(|_| is_first))
     }
 }
 
