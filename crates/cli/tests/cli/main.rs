@@ -8,6 +8,7 @@ mod factoring;
 mod faults;
 mod results;
 mod saves;
+mod selftest;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;
