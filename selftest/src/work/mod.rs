@@ -8,7 +8,7 @@ mod transfers;
 
 use std::rc::Rc;
 
-use minim_factoring::{SieveChoice, TesterChoice};
+use minim_factoring::{SieveChoice, Stretch, TesterChoice};
 use minim_gpu::{Backend, Device, DeviceChoice};
 
 use crate::failure::Mismatch;
@@ -133,7 +133,7 @@ impl Site {
             device: DeviceChoice::Index(gpu.index),
             l2_bytes: gpu.limits.l2_bytes,
             memory_bytes: gpu.memory_bytes as usize,
-            stretch_length: 1 << 23,
+            stretch_length: Stretch::LONGEST,
             most_lanes: usize::MAX,
             open_stream: Some(Box::new(move || gpu.open())),
         }

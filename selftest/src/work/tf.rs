@@ -104,7 +104,30 @@ fn compare(known: &KnownStretch, digest: &Digest) -> Option<Attempt> {
 
 #[cfg(test)]
 mod tests {
+    use std::rc::Rc;
+
+    use minim_factoring::Stretch;
+    use minim_gpu::Limits;
+    use minim_shim::Shim;
+
     use super::*;
+
+    #[test]
+    fn each_copy_of_a_cards_long_stretch_matches_gmp() {
+        for (sieve, depth, tester) in [
+            (SieveChoice::Gpu, DEEP, TesterChoice::Fp64),
+            (SieveChoice::Cpu, SHALLOW, TesterChoice::Integer),
+        ] {
+            let mut digester = Digester::on_gpu(Rc::new(Shim::new(Limits::H100)), sieve).unwrap();
+            let known = &answers::stretches(Stretch::LONGEST, depth)[1];
+            let digests = digester.digest(&known.stretch, tester, 2, false).unwrap();
+            assert_eq!(
+                digests.iter().filter(|digest| compare(known, digest).is_none()).count(),
+                2,
+                "{digests:?}"
+            );
+        }
+    }
 
     #[test]
     fn a_wrong_count_checksum_or_factor_is_each_enough_to_fail() {
