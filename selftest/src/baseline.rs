@@ -50,7 +50,8 @@ fn parse(log: impl Read) -> Result<Vec<Record>, String> {
             }
             // A freeze tears the last line.
             Err(_) if lines.peek().is_none() => {}
-            _ => return Err(format!("line {number} is damaged")),
+            Err(error) => return Err(format!("line {number} is damaged (within it: {error})")),
+            Ok(_) => return Err(format!("line {number} names a card that the first does not")),
         }
     }
     let has_speed =
@@ -111,7 +112,7 @@ mod tests {
             ("", "empty"),
             ("{\"verdict\":\"pass\"}", "does not begin"),
             (&SAMPLE.replacen("\"version\":1", "\"version\":2", 1), "version 2"),
-            (&SAMPLE.replacen("\"card\":0", "\"card\":1", 1), "line 2 is damaged"),
+            (&SAMPLE.replacen("\"card\":0", "\"card\":1", 1), "line 2 names a card"),
             (&SAMPLE.replacen("\"seconds\"", "", 1), "line 2 is damaged"),
             (SAMPLE.lines().next().unwrap(), "before any speed"),
         ] {

@@ -68,7 +68,7 @@ pub struct CardReport {
     pub warnings: Vec<String>,
 }
 
-/// One phase on one device. Sensors count from a second into it, when they have caught up.
+/// One phase on one device. The power and the busy share lag, and so count from a second into it.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PhaseReport {

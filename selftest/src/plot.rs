@@ -10,6 +10,9 @@ use crate::record::Record;
 type Drawn = Result<(), Box<dyn std::error::Error>>;
 type Points = Vec<(f64, f64)>;
 
+/// A title, and how to get a card's line.
+type Panel = (&'static str, fn(&Record) -> Points);
+
 const WIDTH: u32 = 1000;
 const PANEL_HEIGHT: u32 = 170;
 const KEY_LINE_HEIGHT: u32 = 22;
@@ -73,7 +76,7 @@ impl Trace {
 /// The SVG document for a run of `seconds`.
 pub(crate) fn draw(records: &[Record], seconds: f64) -> Result<String, Box<dyn std::error::Error>> {
     // Phases count their speeds in different units, so each is drawn against its own mean.
-    let panels: [(&str, fn(&Record) -> Points); 5] = [
+    let panels: [Panel; 5] = [
         ("Core clock, MHz", |it| it.trace.readings.select(|at| at.core_mhz.map(f64::from))),
         ("Memory clock, MHz", |it| it.trace.readings.select(|at| at.memory_mhz.map(f64::from))),
         ("Power, W", |it| it.trace.readings.select(|at| at.watts)),

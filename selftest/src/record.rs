@@ -139,12 +139,14 @@ impl Record {
     fn note_sensors(&mut self, seconds: f64, sensors: Condition) {
         let reading = &sensors.reading;
         self.trace.note_reading(seconds, reading);
-        if let Some((phase, _)) =
-            self.current.filter(|(_, began)| seconds >= began + SENSOR_LAG_SECONDS)
-        {
+        if let Some((phase, began)) = self.current {
             let record = self.phases.entry(phase).or_default();
-            record.busy_share.add(sensors.busy_percent.map(|percent| f64::from(percent) / 100.0));
-            record.watts.add(reading.watts);
+            if seconds >= began + SENSOR_LAG_SECONDS {
+                record
+                    .busy_share
+                    .add(sensors.busy_percent.map(|percent| f64::from(percent) / 100.0));
+                record.watts.add(reading.watts);
+            }
             record.core_mhz.add(reading.core_mhz);
             record.memory_mhz.add(reading.memory_mhz);
             record.celsius = record.celsius.max(reading.celsius);

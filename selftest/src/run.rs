@@ -93,8 +93,7 @@ pub fn run(
             && report.failures > 0
             && report.first_failures.iter().all(is_rehearsed)
         {
-            report.advice =
-                Some("none: the fault was injected, and this run was a rehearsal".into());
+            report.advice = Some("change nothing, since the fault was injected".into());
         }
         report
     };
