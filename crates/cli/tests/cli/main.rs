@@ -10,6 +10,7 @@ mod results;
 mod run;
 mod saves;
 mod supervision;
+mod selftest;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;
