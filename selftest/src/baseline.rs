@@ -50,7 +50,8 @@ fn parse(log: impl Read) -> Result<Vec<Record>, String> {
             }
             // A freeze tears the last line.
             Err(_) if lines.peek().is_none() => {}
-            _ => return Err(format!("line {number} is damaged")),
+            Err(error) => return Err(format!("line {number} is damaged (within it: {error})")),
+            Ok(_) => return Err(format!("line {number} names a card that the first does not")),
         }
     }
     let has_speed =
@@ -64,6 +65,7 @@ fn parse(log: impl Read) -> Result<Vec<Record>, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::Event;
     use crate::{Replay, Verdict};
 
     const SAMPLE: &str = include_str!("../tests/data/selftest-1.log");
@@ -79,6 +81,18 @@ mod tests {
         let timed: Vec<_> =
             report.phases.iter().map(|phase| (phase.name, phase.speed.is_some())).collect();
         assert_eq!(timed, [(Phase::LlL2, true), (Phase::TfCpuSieve, true)]);
+    }
+
+    #[test]
+    fn a_cards_sensors_are_read_back_from_a_log() {
+        let mut sensors = minim_topology::Condition::default();
+        (sensors.reading.watts, sensors.power_state) = (Some(300.0), Some(2));
+        let events = [(5.0, Event::Began { phase: Phase::Memory }), (7.0, Event::Sensors(sensors))];
+        let line =
+            |(seconds, event)| serde_json::to_string(&Entry { seconds, card: 0, event }).unwrap();
+        let log = format!("{SAMPLE}{}", events.map(line).join("\n"));
+        let memory = parse(log.as_bytes()).unwrap()[0].report(None).phases.remove(2);
+        assert_eq!((memory.watts, memory.power_states), (Some(300.0), vec![2]));
     }
 
     #[test]
@@ -98,7 +112,7 @@ mod tests {
             ("", "empty"),
             ("{\"verdict\":\"pass\"}", "does not begin"),
             (&SAMPLE.replacen("\"version\":1", "\"version\":2", 1), "version 2"),
-            (&SAMPLE.replacen("\"card\":0", "\"card\":1", 1), "line 2 is damaged"),
+            (&SAMPLE.replacen("\"card\":0", "\"card\":1", 1), "line 2 names a card"),
             (&SAMPLE.replacen("\"seconds\"", "", 1), "line 2 is damaged"),
             (SAMPLE.lines().next().unwrap(), "before any speed"),
         ] {

@@ -10,7 +10,10 @@ mod prp;
 mod prp_proofs;
 mod prp_switching;
 mod results;
+mod run;
 mod saves;
+mod selftest;
+mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;
