@@ -65,6 +65,13 @@ pub(crate) fn begin(
     Ok((WorkDir::open(path, flags, &mut |event| console.show(event))?, stop))
 }
 
+/// A flag that signals raise.
+pub(crate) fn catch_signals() -> Result<Stop, Failure> {
+    Stop::on_signals().map_err(|error| {
+        Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
+    })
+}
+
 /// Runs the lines that `task` takes from `file`, in its own folder, or else from the usual work file.
 pub(crate) fn work_through(
     file: Option<&str>,
