@@ -80,6 +80,7 @@ impl<S: Saved> History<S> {
         let Some(Checkpoints(files)) = &checkpoints else { return Ok(history) };
 
         let sound = files.load(
+            goal,
             |generation, body| history.seed.decode_later(body, generation.progress),
             |error| report(Event::Warning(format!("{error}; passing over it"))),
         )?;

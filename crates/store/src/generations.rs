@@ -70,9 +70,11 @@ impl Generations {
     /// What `decode` makes of each sound generation, the furthest along first.
     ///
     /// One that is damaged, or that `decode` gives a reason against, is quarantined. One that cannot
-    /// be read is an error only if no other will do. `pass_over` is told of both kinds.
+    /// be read is an error only if no other, up to the progress `goal`, will do. `pass_over` is told
+    /// of both kinds.
     pub fn load<T>(
         &self,
+        goal: u64,
         decode: impl Fn(Generation, &[u8]) -> Result<T, String>,
         mut pass_over: impl FnMut(&Error),
     ) -> Result<Vec<(Generation, T)>, Error> {
@@ -90,7 +92,8 @@ impl Generations {
                 Err(error) => return Err(error),
             }
         }
-        if let Some(error) = unreadable.pop_if(|_| sound.is_empty()) {
+        let none_will_do = sound.iter().all(|(generation, _)| generation.progress > goal);
+        if let Some(error) = unreadable.pop_if(|_| none_will_do) {
             return Err(error);
         }
         unreadable.iter().for_each(pass_over);

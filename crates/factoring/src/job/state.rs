@@ -108,6 +108,7 @@ impl Checkpoints {
     /// One that cannot be read is an error only if no other will do.
     pub fn load(&self, search: &Search, report: Report) -> Result<Findings, Error> {
         let sound = self.0.load(
+            u64::MAX,
             |_, body| Self::decode(search, body),
             |error| report(Event::Warning(format!("{error}; nothing in it is used"))),
         )?;
