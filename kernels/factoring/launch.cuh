@@ -11,7 +11,7 @@
 #include "factoring/fp64.cuh"
 #endif
 
-constexpr u32 THREADS = XTHREADS, WARPS = THREADS / 32;
+constexpr u32 THREADS = BLOCK_THREADS, WARPS = THREADS / 32;
 constexpr u32 SEGMENT_WORDS = 8192, SEGMENT_BITS = 32 * SEGMENT_WORDS;
 constexpr u32 MOST_MULTIPROCESSORS = 256;
 

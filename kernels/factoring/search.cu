@@ -3,6 +3,7 @@
 //     MIXED                       with no limbs: 1 for the mixed tester, 0 for FP64 alone
 //     MOST_PIECES, MOST_RECORDS   the sizes of a batch's buffers
 //     CHECKSUM                    1 to add up every residue as well, for the self-test
+//     BLOCK_THREADS               256 or 512. A multiprocessor holds 1,024 in all
 //     HELD                        1 to keep to a share of each multiprocessor
 #include "factoring/segments.cuh"
 #include "factoring/sieve.cuh"

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// A part of each multiprocessor's registers. A block of factoring takes a quarter.
+/// A part of each multiprocessor's registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Share {
@@ -12,7 +12,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// Two blocks.
+    /// 50%.
     pub const HALF: Self = Self { percent: 50 };
 
     /// Every share, ascending.
@@ -23,8 +23,9 @@ impl Share {
         self.percent
     }
 
-    pub(crate) fn blocks(self) -> u32 {
-        (self.percent / 25).max(1)
+    /// Of the 1,024 that fill a multiprocessor's registers.
+    pub(crate) fn threads(self) -> u32 {
+        256 * (self.percent / 25).max(1)
     }
 }
 

@@ -53,12 +53,6 @@ impl Backend for Stream {
                     CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                     self.limits.shared_bytes_per_block as i32 - function.shared_size_bytes()?,
                 )?;
-                if let Ok(x) = std::env::var("XCARVE") {
-                    function.set_attribute(
-                        CUfunction_attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                        x.parse().unwrap(),
-                    )?;
-                }
                 let can_overlap = self.limits.architecture >= OVERLAPPING_ARCHITECTURE
                     && cuda_version() >= Some(OVERLAPPING_CUDA);
                 Ok(Box::new(Function { function, stream: self.stream.clone(), can_overlap }))

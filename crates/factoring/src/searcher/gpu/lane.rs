@@ -6,7 +6,7 @@ use bytemuck::{Zeroable, bytes_of};
 use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Staged};
 
 use super::audit::Expected;
-use super::layout::{DevicePiece, Launch, Prime, QUEUES_BYTES, Record, THREADS, Tally};
+use super::layout::{DevicePiece, Launch, Prime, Record, Tally, queues_bytes};
 use super::tester::{MOST_RECORDS, Mode, Tester};
 use crate::CLASS_MODULUS;
 use crate::searcher::cpu_sieve::SEGMENT_BYTES;
@@ -128,9 +128,9 @@ impl Lane {
         launch.segments = pieces * launch.segments_per_piece;
         let threads = self.mode.threads();
         let mut grid = Grid::new(launch.segments, threads);
-        grid.shared_bytes = QUEUES_BYTES * threads / 256;
+        grid.shared_bytes = queues_bytes(threads);
         if let Mode::Held(share) = self.mode {
-            launch.blocks_per_multiprocessor = share.blocks() * 256 / threads;
+            launch.blocks_per_multiprocessor = share.threads() / threads;
             grid.blocks = grid.blocks.min(HELD_CANDIDATES * self.gpu.limits().multiprocessors);
         }
         match &self.supply {

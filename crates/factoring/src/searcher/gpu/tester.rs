@@ -38,8 +38,10 @@ pub(in crate::searcher) enum Mode {
 }
 
 impl Mode {
+    /// Half a multiprocessor is taken as one large block, whose one bitmap leaves a test more of
+    /// the shared memory than two would.
     pub(super) fn threads(self) -> u32 {
-        if self == Mode::Held(Share::HALF) && std::env::var("XWIDE").is_ok() { 512 } else { 256 }
+        if self == Self::Held(Share::HALF) { 512 } else { 256 }
     }
 }
 
@@ -86,7 +88,7 @@ impl Tester {
             ("MIXED", (self == Self::Mixed).into()),
             ("CHECKSUM", (mode == Mode::Summing).into()),
             ("HELD", matches!(mode, Mode::Held(_)).into()),
-            ("XTHREADS", mode.threads()),
+            ("BLOCK_THREADS", mode.threads()),
             ("MOST_PIECES", MOST_PIECES as u32),
             ("MOST_RECORDS", MOST_RECORDS as u32),
         ];
