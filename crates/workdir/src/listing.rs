@@ -43,6 +43,7 @@ pub struct Lister {
     tasks: Vec<Task>,
     verdicts: HashMap<Box<[u8]>, Verdict>,
     listed: Option<Stamp>,
+    had_journals: bool,
 }
 
 /// A file's time and size.
@@ -91,6 +92,7 @@ impl WorkDir {
             tasks,
             verdicts: HashMap::new(),
             listed: None,
+            had_journals: false,
         }
     }
 
@@ -125,9 +127,9 @@ impl Lister {
         }
     }
 
-    /// Whether the file has been written since it was last listed.
+    /// Whether its last listing may be out of date. A journal goes without a change to the file.
     pub fn has_changed(&self) -> bool {
-        self.stamp() != self.listed
+        self.had_journals || self.stamp() != self.listed
     }
 
     /// Reads the file, without its lock: whoever runs a job reads its line again.
@@ -136,6 +138,7 @@ impl Lister {
         let text = self.file.text()?;
         let mut listing = Listing { jobs: self.folder.journalled(&self.name), skipped: Vec::new() };
         listing.jobs.retain(|&work| self.tasks.iter().any(|task| task.takes(work) == Ok(true)));
+        self.had_journals = !listing.jobs.is_empty();
         let mut seen: HashSet<Work> = listing.jobs.iter().copied().collect();
         let mut earlier = std::mem::take(&mut self.verdicts);
         for line in text.lines() {

@@ -9,8 +9,8 @@ mod faults;
 mod results;
 mod run;
 mod saves;
-mod supervision;
 mod selftest;
+mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;

@@ -91,7 +91,10 @@ fn a_waiting_run_takes_new_lines_and_add_files() {
 #[test]
 fn status_follows_a_run_and_a_signal_saves_every_job() {
     let folder = Folder::on("cpu,cpu");
-    folder.write("worktodo.txt", "Test=756839\nECM2=1,2,1277,-1,1,1,1\nFactor=67,42,43\nTest=9973\nx\n");
+    folder.write(
+        "worktodo.txt",
+        "Test=756839\nECM2=1,2,1277,-1,1,1,1\nFactor=67,42,43\nTest=9973\nx\n",
+    );
     let child = folder.start_run("");
     let job = |number: usize| folder.status()["jobs"][number].clone();
     wait_until(|| job(0)["running"] == true && job(1)["running"] == true);
@@ -107,7 +110,8 @@ fn status_follows_a_run_and_a_signal_saves_every_job() {
     let iteration = stopped["iteration"].as_u64().unwrap();
     assert_eq!(folder.saved_iteration(756_839), iteration);
     let jobs = status["jobs"].as_array().unwrap();
-    let summary: Value = jobs.iter().map(|job| fields(job, &["kind", "exponent", "running"])).collect();
+    let summary: Value =
+        jobs.iter().map(|job| fields(job, &["kind", "exponent", "running"])).collect();
     assert_eq!(summary, json!([["ll", 756_839, false], ["tf", 67, false], ["ll", 9973, false]]));
     let progress = |job: usize| jobs[job]["progress"].as_f64().unwrap();
     assert!((progress(0) * 756_837.0 - iteration as f64).abs() < 0.01, "{status}");
@@ -119,16 +123,18 @@ fn status_follows_a_run_and_a_signal_saves_every_job() {
 #[test]
 fn a_line_that_is_edited_under_its_job_is_named_and_no_bits_are_searched_twice() {
     let folder = Folder::new();
-    folder.write("worktodo.txt", "Factor=23,1,45\nTest=89\n");
-    // The job cannot end while another program holds this.
-    folder.write("results.json.txt.lck", "");
-    let mut child = folder.start_run("--stop-after-factor never");
-    await_message(&mut child, "waiting for another program");
-    folder.write("worktodo.txt", "Factor=23,1,46\n");
-    await_message(&mut child, "the line for TF M23 1-45 has been changed or removed");
-    fs::remove_file(folder.path("results.json.txt.lck")).unwrap();
+    let mut child = folder.start_run("--wait --stop-after-factor never --stages=false");
+    folder.write("worktodo.txt", "Factor=67,27,37\nTest=89\n");
+    let worker = worker_of(&mut child, "CPU");
+    await_message(&mut child, "factoring M67");
+    send(worker, Signal::STOP);
+    folder.write("worktodo.txt", "Factor=67,27,38\n");
+    await_message(&mut child, "the line for TF M67 27-37 has been changed or removed");
+    send(worker, Signal::CONT);
+    wait_until(|| folder.read("worktodo.txt").is_empty());
+    signal(&child, Signal::TERM);
     assert_eq!(finish(child).tally(), (0, [2, 0, 0]));
-    assert_eq!(folder.result_fields(&["bitlo", "bithi"]), json!([[1, 45], [45, 46]]));
+    assert_eq!(folder.result_fields(&["bitlo", "bithi"]), json!([[27, 37], [37, 38]]));
 }
 
 #[test]
@@ -136,8 +142,9 @@ fn a_line_that_another_run_holds_is_left_to_it() {
     let folder = Folder::new();
     folder.write("worktodo.txt", "Test=9973\nFactor=29,1,12\nTest=89\n");
     fs::create_dir(folder.path("checkpoints")).unwrap();
-    let _held = ["ll-9973", "tf-29-1"]
-        .map(|name| minim_store::Lock::try_acquire(&folder.path(&format!("checkpoints/{name}.lock"))));
+    let _held = ["ll-9973", "tf-29-1"].map(|name| {
+        minim_store::Lock::try_acquire(&folder.path(&format!("checkpoints/{name}.lock")))
+    });
     let ran = folder.run("");
     assert_eq!((ran.tally(), ran.stderr.matches("another run").count()), ((0, [1, 0, 2]), 2));
 }
@@ -165,9 +172,13 @@ fn a_worker_is_bound_within_the_cpus_that_are_left_and_dies_with_its_supervisor(
     let allowed = |process: &str| {
         let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
         let is_alive = !status.contains("zombie");
-        status.lines().find_map(|line| Some(line.strip_prefix("Cpus_allowed_list:\t")?.to_owned())).filter(|_| is_alive)
+        status
+            .lines()
+            .find_map(|line| Some(line.strip_prefix("Cpus_allowed_list:\t")?.to_owned()))
+            .filter(|_| is_alive)
     };
-    let last = allowed("self").unwrap().rsplit([',', '-']).next().unwrap().parse::<usize>().unwrap();
+    let last =
+        allowed("self").unwrap().rsplit([',', '-']).next().unwrap().parse::<usize>().unwrap();
     let folder = Folder::new();
     folder.write("worktodo.txt", "Test=756839\n");
     let reserved = if last > 0 { format!("0-{}", last - 1) } else { "1".into() };
@@ -196,25 +207,36 @@ fn every_published_node_gets_a_placement_on_cpus_near_each_gpu() {
         return eprintln!("skipped: MINIM_SAMPLES is not set");
     };
     let cpus = |list: &Value| -> Vec<usize> {
-        list.as_str().map_or(vec![], |list| list.parse::<minim_topology::CpuList>().unwrap().iter().collect())
+        list.as_str().map_or(vec![], |list| {
+            list.parse::<minim_topology::CpuList>().unwrap().iter().collect()
+        })
     };
     let nodes = fs::read_dir(Path::new(&samples).join("topologies")).unwrap();
-    for path in nodes.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "txt") {
+    for path in
+        nodes.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "txt")
+    {
         let work = "Test=136279841\nFactor=136279879,75,76\n";
         let outcome = dry_run(&fs::read(&path).unwrap(), work, "--share off --reserve-cpus 0");
-        let (devices, topology) = (outcome["devices"].as_array().unwrap(), minim_topology::Topology::read(&path).unwrap());
+        let (devices, topology) = (
+            outcome["devices"].as_array().unwrap(),
+            minim_topology::Topology::read(&path).unwrap(),
+        );
         assert_eq!(devices.len(), topology.gpus().len());
         let mut taken = vec![0];
         for (device, gpu) in devices.iter().zip(topology.gpus()) {
             let own = cpus(&device["cpus"]);
             if let Some(near) = &gpu.cpus {
-                assert!(!own.is_empty() && own.iter().all(|cpu| near.iter().any(|n| n == *cpu)), "{path:?}");
+                assert!(
+                    !own.is_empty() && own.iter().all(|cpu| near.iter().any(|n| n == *cpu)),
+                    "{path:?}"
+                );
                 assert!(own.iter().all(|cpu| !taken.contains(cpu)), "{path:?}");
                 taken.extend(own);
             }
         }
         // The test takes one GPU, and the search all the others.
-        let counts = [0, 1].map(|job| outcome["placements"][job]["devices"].as_array().unwrap().len());
+        let counts =
+            [0, 1].map(|job| outcome["placements"][job]["devices"].as_array().unwrap().len());
         assert_eq!(counts, [1, (devices.len() - 1).max(1)], "{path:?}");
     }
 }
@@ -230,7 +252,10 @@ fn a_mixed_node_tests_on_its_data_centre_card_and_says_why() {
     let work = "Factor=136279879,75,76\nFactor=136279879,77,78\nTest=136279841\n";
     let outcome = dry_run(node.to_string().as_bytes(), work, "--share off");
     let placed = |job: usize| fields(&outcome["placements"][job], &["kind", "devices"]);
-    assert_eq!([0, 1, 2].map(placed), [json!(["ll", ["GPU 1"]]), json!(["tf", ["GPU 0"]]), json!(["tf", ["GPU 0"]])]);
+    assert_eq!(
+        [0, 1, 2].map(placed),
+        [json!(["ll", ["GPU 1"]]), json!(["tf", ["GPU 0"]]), json!(["tf", ["GPU 0"]])]
+    );
     assert!(outcome["placements"][0]["reason"].as_str().unwrap().contains("FP64"));
     assert_eq!(fields(&outcome, &["finished", "rejected", "remaining"]), json!([0, 0, 3]));
 }

@@ -74,7 +74,10 @@ fn a_supervisor_that_is_killed_at_any_step_loses_nothing() {
 #[test]
 fn a_disk_that_fills_at_any_step_is_named_and_loses_nothing() {
     at_every_step("full", |folder, ran| {
-        assert!(ran.status == Some(0) || ran.status == Some(3) && ran.stderr.contains("No space left"), "{ran:?}");
+        assert!(
+            ran.status == Some(0) || ran.status == Some(3) && ran.stderr.contains("No space left"),
+            "{ran:?}"
+        );
         assert_eq!(folder.run(FILES).tally().0, 0);
         ran.status == Some(3)
     });
@@ -92,7 +95,9 @@ fn rival_runs_that_are_killed_at_random_do_each_line_once() {
         let rival = |number| {
             let victim = if random.bool() { "worker" } else { "supervisor" };
             let mut command = folder.command(MINIM, "run --json -d cpu,cpu");
-            command.env("LD_PRELOAD", "./accidents.so").env("ACCIDENT", format!("{} {victim}", random.u32(1..30)));
+            command
+                .env("LD_PRELOAD", "./accidents.so")
+                .env("ACCIDENT", format!("{} {victim}", random.u32(1..30)));
             command.env("ACCIDENT_COUNT", format!("syncs-{round}-{number}")).spawn().unwrap()
         };
         for ran in [0, 1, 2].map(rival).map(finish) {
@@ -100,7 +105,8 @@ fn rival_runs_that_are_killed_at_random_do_each_line_once() {
         }
     }
     assert_eq!(folder.run("").tally().1[2], 0);
-    let mut expected: Vec<_> = primes.iter().flat_map(|p| [json!([p, "NF"]), json!([p, "P"])]).collect();
+    let mut expected: Vec<_> =
+        primes.iter().flat_map(|p| [json!([p, "NF"]), json!([p, "P"])]).collect();
     expected.sort_by_key(ToString::to_string);
     assert_eq!(folder.sorted_results("results.json.txt", &["exponent", "status"]), json!(expected));
 }
@@ -114,7 +120,10 @@ fn a_worker_that_stalls_is_restarted_from_its_checkpoint() {
     wait_until(|| folder.saved_iteration(100_003) > 0);
     send(worker, Signal::STOP);
     let ran = finish(child);
-    assert!(ran.stderr.contains("stalled for 3 s") && ran.stderr.contains("resuming from"), "{ran:?}");
+    assert!(
+        ran.stderr.contains("stalled for 3 s") && ran.stderr.contains("resuming from"),
+        "{ran:?}"
+    );
     assert_eq!(folder.result_fields(&["res64"]), json!([["8d786a5fbe4d0d3e"]]));
 }
 
@@ -122,7 +131,9 @@ fn a_worker_that_stalls_is_restarted_from_its_checkpoint() {
 fn jobs_that_keep_failing_are_set_aside_and_the_queue_goes_on() {
     let folder = Folder::new();
     folder.write("worktodo.txt", "Test=756839\nTest=9973\nTest=89\n");
-    folder.write("checkpoints/ll-9973/0000000100.verified", "minim ll 99 0\n");
+    let from_the_future = "checkpoints/ll-9973/0000000100.verified";
+    folder.write(from_the_future, "");
+    minim_store::Format::new("ll", 99).write(&folder.path(from_the_future), &[]).unwrap();
     let mut child = folder.start_run("");
     for _ in 0..3 {
         let worker = worker_of(&mut child, "CPU");
@@ -151,7 +162,10 @@ fn a_card_that_keeps_failing_is_retired_and_its_jobs_move_on() {
     folder.write("worktodo.txt", "Test=9973\nTest=4423\n");
     let ran = finish(start_on_broken_card(&folder, "0,cpu"));
     assert_eq!(ran.tally(), (0, [2, 0, 0]), "{ran:?}");
-    assert!(ran.stderr.contains("GPU 0 is retired") && ran.stderr.contains("CPU takes LL M9973"), "{ran:?}");
+    assert!(
+        ran.stderr.contains("GPU 0 is retired") && ran.stderr.contains("CPU takes LL M9973"),
+        "{ran:?}"
+    );
 }
 
 #[test]
@@ -163,5 +177,8 @@ fn a_run_whose_only_card_vanishes_says_so_and_keeps_its_lines() {
     fs::remove_file(folder.path("libcuda.so")).unwrap();
     let ran = finish(child);
     assert_eq!(ran.tally(), (3, [0, 0, 1]), "{ran:?}");
-    assert!(ran.stderr.contains("every device has been retired, the last because no GPU"), "{ran:?}");
+    assert!(
+        ran.stderr.contains("every device has been retired, the last because no GPU"),
+        "{ran:?}"
+    );
 }
