@@ -123,16 +123,18 @@ fn status_follows_a_run_and_a_signal_saves_every_job() {
 #[test]
 fn a_line_that_is_edited_under_its_job_is_named_and_no_bits_are_searched_twice() {
     let folder = Folder::new();
-    folder.write("worktodo.txt", "Factor=23,1,45\nTest=89\n");
-    // The job cannot end while another program holds this.
-    folder.write("results.json.txt.lck", "");
-    let mut child = folder.start_run("--stop-after-factor never");
-    await_message(&mut child, "waiting for another program");
-    folder.write("worktodo.txt", "Factor=23,1,46\n");
-    await_message(&mut child, "the line for TF M23 1-45 has been changed or removed");
-    fs::remove_file(folder.path("results.json.txt.lck")).unwrap();
+    let mut child = folder.start_run("--wait --stop-after-factor never --stages=false");
+    folder.write("worktodo.txt", "Factor=67,27,37\nTest=89\n");
+    let worker = worker_of(&mut child, "CPU");
+    await_message(&mut child, "factoring M67");
+    send(worker, Signal::STOP);
+    folder.write("worktodo.txt", "Factor=67,27,38\n");
+    await_message(&mut child, "the line for TF M67 27-37 has been changed or removed");
+    send(worker, Signal::CONT);
+    wait_until(|| folder.read("worktodo.txt").is_empty());
+    signal(&child, Signal::TERM);
     assert_eq!(finish(child).tally(), (0, [2, 0, 0]));
-    assert_eq!(folder.result_fields(&["bitlo", "bithi"]), json!([[1, 45], [45, 46]]));
+    assert_eq!(folder.result_fields(&["bitlo", "bithi"]), json!([[27, 37], [37, 38]]));
 }
 
 #[test]
