@@ -230,7 +230,8 @@ fn every_published_node_gets_a_placement_on_cpus_near_each_gpu() {
                     !own.is_empty() && own.iter().all(|cpu| near.iter().any(|n| n == *cpu)),
                     "{path:?}"
                 );
-                assert!(own.iter().all(|cpu| !taken.contains(cpu)), "{path:?}");
+                let must_share = near.iter().count() < devices.len();
+                assert!(must_share || own.iter().all(|cpu| !taken.contains(cpu)), "{path:?}");
                 taken.extend(own);
             }
         }
