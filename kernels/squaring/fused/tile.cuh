@@ -32,9 +32,11 @@ template <int RADIX, int LINES, int THREADS, bool HALVES> struct Tile {
     static_assert(LINES == 2 || LINES == 4 || LINES == 8);
     static_assert(THREADS % 32 == 0 && THREADS >= 16 * SLABS);
 
-    /// Rows of 17 cells keep all three views free of bank conflicts.
-    static constexpr int SLAB_CELLS = 16 * 17;
-    static constexpr int SHARED_BYTES = SLABS * SLAB_CELLS * (HALVES ? 8 : 16);
+    /// Shared memory holds the first row of every slab, then the second, and so on. One spare cell
+    /// after each keeps all three views free of bank conflicts. More padding would cost L1 a step
+    /// of its size, and L1 holds the loads that are in flight.
+    static constexpr int ROW_CELLS = 16 * SLABS + 1;
+    static constexpr int SHARED_BYTES = 16 * ROW_CELLS * (HALVES ? 8 : 16);
 
     DEVICE static bool in_outer_pass() { return THREADS == LANES || threadIdx.x < LANES; }
     DEVICE static bool in_slab() { return THREADS == 16 * SLABS || threadIdx.x < 16 * SLABS; }
@@ -97,18 +99,18 @@ private:
         static constexpr int POINTS = ROUNDS * RADIX;
         static constexpr bool SPANS_WARPS = true;
         DEVICE static int cell(int i) {
-            return i % RADIX * SLAB_CELLS + i / RADIX * (LANES / 16 * 17) + threadIdx.x + threadIdx.x / 16;
+            return (threadIdx.x / 16 + i / RADIX * (LANES / 16)) * ROW_CELLS + i % RADIX * 16 + threadIdx.x % 16;
         }
     };
     struct Middle {
         static constexpr int POINTS = 16;
         static constexpr bool SPANS_WARPS = false;
-        DEVICE static int cell(int i) { return threadIdx.x / 16 * SLAB_CELLS + 17 * i + threadIdx.x % 16; }
+        DEVICE static int cell(int i) { return i * ROW_CELLS + threadIdx.x; }
     };
     struct Inner {
         static constexpr int POINTS = 16;
         static constexpr bool SPANS_WARPS = false;
-        DEVICE static int cell(int i) { return 17 * threadIdx.x + i; }
+        DEVICE static int cell(int i) { return threadIdx.x % 16 * ROW_CELLS + threadIdx.x / 16 * 16 + i; }
     };
 
     template <class From, class To> DEVICE static void barrier() {

@@ -125,7 +125,7 @@ impl Block {
         let by_registers = limits.registers_per_multiprocessor / (threads * LEAST_REGISTERS);
         let candidate = |halves: bool| {
             let cell_bytes = if halves { POINT_BYTES / 2 } else { POINT_BYTES };
-            let shared_bytes = tile.slabs() * 16 * 17 * cell_bytes + TICKET_BYTES;
+            let shared_bytes = 16 * (16 * tile.slabs() + 1) * cell_bytes + TICKET_BYTES;
             let by_memory =
                 limits.shared_bytes_per_multiprocessor / (shared_bytes + RESERVED_BYTES);
             let resident = by_registers.min(by_memory).clamp(1, MOST_RESIDENT);
