@@ -63,6 +63,14 @@ impl Residue {
         Res64(self.value.to_u64_wrapping())
     }
 
+    /// The res64 of [`Self::unshifted`], without the cost of that.
+    pub fn unshifted_res64(&self, shift: u64) -> Res64 {
+        let p = self.exponent.get();
+        let bit =
+            |place: u64| u64::from(self.value.get_bit(((shift % p + place) % p) as u32)) << place;
+        Res64((0..p.min(64)).map(bit).sum())
+    }
+
     /// The low 2048 bits, as 512 hex digits.
     pub fn res2048(&self) -> String {
         format!("{:0512x}", Integer::from(self.value.keep_bits_ref(2048)))
@@ -164,6 +172,7 @@ mod tests {
             assert_eq!(residue.shifted(12).res64().0 as i64, (value << 12).rem_euclid(127));
             assert_eq!(residue.ninth().times(&Residue::new(exponent(7), 9)), residue);
             assert_eq!(residue.shifted(12).unshifted(12), residue);
+            assert_eq!(residue.shifted(12).unshifted_res64(12), residue.res64());
         }
     }
 

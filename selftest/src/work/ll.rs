@@ -98,7 +98,7 @@ impl Squaring {
     }
 
     fn check(&mut self, known: KnownResidue) -> Result<Attempt, Trouble> {
-        let found = self.engine.snapshot()?.into_residue().unshifted(self.current_shift()).res64();
+        let found = self.engine.snapshot()?.into_residue().unshifted_res64(self.current_shift());
         Ok(if found == known.res64 {
             Attempt::Right(Amount { checks: 1, iterations: known.iteration, ..Amount::default() })
         } else {
