@@ -23,6 +23,30 @@ DEVICE void* shared_memory() {
 
 DEVICE u32 thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
+/// `value`, which the whole warp has. Told so, the compiler keeps it and the branches on it out of
+/// the threads' own registers.
+DEVICE u32 uniform(u32 value) {
+#if __CUDA_ARCH__
+    return __shfl_sync(~0u, value, 0);
+#else
+    return value;
+#endif
+}
+
+/// 1 / x within a relative 1.001 * 2^-53, for an x that is far from the ends of the range. A division
+/// does the same steps, but its call for other x costs registers.
+DEVICE double reciprocal(double x) {
+#if __CUDA_ARCH__
+    double r;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
+#else
+    double r = float(1 / x);
+#endif
+    const double error = fma(-x, r, 1.0);
+    r = fma(r, fma(error, error, error), r);
+    return fma(r, fma(-x, r, 1.0), r);
+}
+
 /// The number of the multiprocessor that holds this block. The twin makes two of the CPU.
 DEVICE u32 multiprocessor() {
 #if __CUDA_ARCH__

@@ -26,7 +26,7 @@ DEVICE Modulus modulus_at(Value first, Value step, u32 index, u32 grid_bits) {
     const double rounder = rounder_for(grid_bits);
     double sum = first.hi + rounder;
     const double lo = accumulate(sum, index, step.hi) + first.lo, hi = sum - rounder;
-    return {{hi, lo}, 1 / (hi + lo), rounder, rounder_for(2 * grid_bits)};
+    return {{hi, lo}, reciprocal(hi + lo), rounder, rounder_for(2 * grid_bits)};
 }
 
 DEVICE Value first_power(Value start, const Modulus&) { return start; }

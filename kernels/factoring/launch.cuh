@@ -11,7 +11,7 @@
 #include "factoring/fp64.cuh"
 #endif
 
-constexpr u32 THREADS = BLOCK_THREADS, WARPS = THREADS / 32;
+constexpr u32 THREADS = 256, WARPS = THREADS / 32;
 constexpr u32 SEGMENT_WORDS = 8192, SEGMENT_BITS = 32 * SEGMENT_WORDS;
 constexpr u32 MOST_MULTIPROCESSORS = 256;
 
@@ -38,7 +38,7 @@ struct Tally {
     u32 residents[MOST_MULTIPROCESSORS];
 };
 
-struct Prime {
+struct alignas(8) Prime {
     u32 value;
     u32 reciprocal;  // floor(2^32 / value)
 };

@@ -28,7 +28,7 @@ DEVICE u32 word_of(double integer) { return __double2loint(integer + rounder_for
 DEVICE Modulus modulus_at(Value first, Value step, u32 index, u32) {
     const u32 lo_word = word_of(first.lo) + index * word_of(step.hi);
     const Power q = join(first.hi + rounder_for(32) + fma(index, step.hi, first.lo - i32(lo_word)), lo_word);
-    return {q, 1 / (q.hi + q.lo)};
+    return {q, reciprocal(q.hi + q.lo)};
 }
 
 DEVICE Power first_power(Value start, const Modulus&) { return join(start.hi + rounder_for(32), word_of(start.lo)); }

@@ -3,14 +3,14 @@
 //     MIXED                       with no limbs: 1 for the mixed tester, 0 for FP64 alone
 //     MOST_PIECES, MOST_RECORDS   the sizes of a batch's buffers
 //     CHECKSUM                    1 to add up every residue as well, for the self-test
-//     BLOCK_THREADS               256 or 512. A multiprocessor holds 1,024 in all
+//     WAYS                        the candidates that a thread tests at once, each in 32 registers
 //     HELD                        1 to keep to a share of each multiprocessor
 #include "factoring/segments.cuh"
 #include "factoring/sieve.cuh"
 #include "factoring/test.cuh"
 
 /// Tests the segments that the CPU has sieved. Shared memory holds the queues.
-extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS) test_bitmap(const __grid_constant__ Launch launch) {
+extern "C" __global__ void __launch_bounds__(THREADS, 8 / WAYS) test_bitmap(const __grid_constant__ Launch launch) {
     Queue* queues = static_cast<Queue*>(shared_memory());
     for_each_segment(launch, reinterpret_cast<u32*>(queues + WARPS), [&](Segment segment) {
         test_segment(launch.bitmap + segment.number_in_batch(launch) * SEGMENT_WORDS, queues, launch, segment);
@@ -27,7 +27,7 @@ extern "C" __global__ void find_offsets(const __grid_constant__ Launch launch) {
 }
 
 /// Sieves each segment and tests it. Shared memory holds the bitmap, and then the queues.
-extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS) sieve_and_test(const __grid_constant__ Launch launch) {
+extern "C" __global__ void __launch_bounds__(THREADS, 8 / WAYS) sieve_and_test(const __grid_constant__ Launch launch) {
     u32* bitmap = static_cast<u32*>(shared_memory());
     Queue* queues = reinterpret_cast<Queue*>(bitmap + SEGMENT_WORDS);
     for_each_segment(launch, reinterpret_cast<u32*>(queues + WARPS), [&](Segment segment) {

@@ -4,8 +4,7 @@
 #include "factoring/checksum.cuh"
 #include "factoring/launch.cuh"
 
-/// The candidates that a thread tests at once, to hide the latency of its multiplications.
-constexpr u32 WAYS = 2, ROUND = 32 * WAYS;
+constexpr u32 ROUND = 32 * WAYS;
 
 constexpr u32 SHARE_WORDS = SEGMENT_WORDS / WARPS;
 
@@ -15,42 +14,61 @@ struct Queue {
     unsigned short indices[ROUND + 32 * 32];
 };
 
-/// Tests the candidates `first + indices[i]` for i below `count`, and returns how many this thread took.
-DEVICE u32 test_round(const Launch& launch, u32 piece_number, u32 first, const unsigned short* indices, u32 count, u64& checksum) {
+/// The next COUNT squarings of `ladder`. Each pattern of doublings has its own straight code, which
+/// spares the moves that would join the branches after every squaring.
+template <u32 COUNT, u32 KNOWN = 0, u32 DOUBLINGS = 0>
+DEVICE void climb(Power (&x)[WAYS], const Modulus (&modulus)[WAYS], u32 ladder) {
+    if constexpr (KNOWN == COUNT) {
+        UNROLL for (u32 step = 0; step < COUNT; step++) {
+            UNROLL for (u32 way = 0; way < WAYS; way++) x[way] = square(x[way], DOUBLINGS >> step & 1, modulus[way]);
+        }
+    } else if (ladder & 1u << (31 - KNOWN)) {
+        climb<COUNT, KNOWN + 1, DOUBLINGS | 1 << KNOWN>(x, modulus, ladder);
+    } else {
+        climb<COUNT, KNOWN + 1, DOUBLINGS>(x, modulus, ladder);
+    }
+}
+
+/// Tests the candidates `first + indices[i]` for i below `count`. The rest of the round works on
+/// whatever the queue holds there, and is ignored.
+DEVICE void test_round(const Launch& launch, u32 piece_number, u32 first, const unsigned short* indices, u32 count, u64& checksum) {
     const Piece& piece = launch.pieces[piece_number];
     u32 index[WAYS];
     Modulus modulus[WAYS];
     Power x[WAYS];
     UNROLL for (u32 way = 0; way < WAYS; way++) {
-        index[way] = first + indices[min(threadIdx.x % 32 + 32 * way, count - 1)];
+        index[way] = first + indices[threadIdx.x % 32 + 32 * way];
         modulus[way] = modulus_at(piece.first, launch.step, index[way], launch.grid_bits);
         x[way] = first_power(launch.start, modulus[way]);
     }
-    for (u32 ladder = launch.ladder; ladder != 1u << 31; ladder <<= 1) {
-        if (ladder >> 31) {
-            UNROLL for (u32 way = 0; way < WAYS; way++) x[way] = square(x[way], 1, modulus[way]);
-        } else {
-            UNROLL for (u32 way = 0; way < WAYS; way++) x[way] = square(x[way], 0, modulus[way]);
-        }
+    u32 ladder = launch.ladder;
+    if (__ffs(ladder) % 2) {
+        climb<1>(x, modulus, ladder);
+        ladder <<= 1;
     }
+    for (; ladder != 1u << 31; ladder <<= 2) climb<2>(x, modulus, ladder);
 
-    u32 tested = 0;
+    const u32 sample_mask = piece.sample_mask, sample_key = piece.sample_key;
+    bool is_reported[WAYS], has_any = CHECKSUM;
+    UNROLL for (u32 way = 0; way < WAYS; way++) {
+        is_reported[way] = may_be_one(x[way], modulus[way]) | ((index[way] & sample_mask) == sample_key);
+        has_any |= is_reported[way];
+    }
+    if (!has_any) return;
     UNROLL for (u32 way = 0; way < WAYS; way++) {
         if (threadIdx.x % 32 + 32 * way >= count) break;
-        tested++;
         if constexpr (CHECKSUM) checksum += res64(x[way], modulus[way]);
-        if (may_be_one(x[way], modulus[way]) || (index[way] & piece.sample_mask) == piece.sample_key) {
+        if (is_reported[way]) {
             const u32 slot = atomicAdd(&launch.tally->records, 1);
             if (slot < MOST_RECORDS) launch.records[slot] = {x[way], piece_number, index[way]};
         }
     }
-    return tested;
 }
 
 DEVICE void test_segment(const u32* bitmap, Queue* queues, const Launch& launch, Segment segment) {
-    const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    const u32 warp = uniform(threadIdx.x / 32), lane = threadIdx.x % 32;
     const u32 first = segment.first + 32 * SHARE_WORDS * warp, length = launch.pieces[segment.piece].length;
-    const u32 share_bits = first < length ? min(length - first, 32 * SHARE_WORDS) : 0;
+    const u32 share_bits = uniform(first < length ? min(length - first, 32 * SHARE_WORDS) : 0);
     Queue& queue = queues[warp];
     u32 waiting = 0, tested = 0;
     u64 checksum = 0;
@@ -59,22 +77,26 @@ DEVICE void test_segment(const u32* bitmap, Queue* queues, const Launch& launch,
         __syncwarp();  // the last round's reads and the new length, before the queue grows
         const u32 own = gathered + 32 * lane;
         u32 word = own < share_bits ? bitmap[SHARE_WORDS * warp + own / 32] & ~__funnelshift_lc(0, ~0u, share_bits - own) : 0;
-        for (u32 slot = atomicAdd(&queue.length, __popc(word)); word; word &= word - 1) {
-            queue.indices[slot++] = own + __ffs(word) - 1;
+        for (unsigned short* slot = queue.indices + atomicAdd(&queue.length, __popc(word)); word; slot++) {
+            const u32 bit = 31 - __clz(word);
+            *slot = own + bit;
+            word ^= 1u << bit;
         }
         __syncwarp();  // the indices, before they are tested
-        waiting = queue.length;
+        waiting = uniform(queue.length);
         __syncwarp();  // all have read the length, before it is replaced
 
         const u32 least = gathered + 32 * 32 < share_bits ? ROUND : 1;
         while (waiting >= least) {
             const u32 count = min(waiting, ROUND);
             waiting -= count;
-            tested += test_round(launch, segment.piece, first, queue.indices + waiting, count, checksum);
+            tested += count;
+            test_round(launch, segment.piece, first, queue.indices + waiting, count, checksum);
+            __syncwarp();  // orders nothing: it gathers the threads that a report has parted
         }
     }
-    if (tested == 0) return;
-    atomicAdd(&launch.tally->tested[segment.piece], tested);
     if constexpr (CHECKSUM) atomicAdd(&launch.tally->checksums[segment.piece], checksum);
+    if (lane > 0) return;
+    atomicAdd(&launch.tally->tested[segment.piece], tested);
     if (segment.number_in_batch(launch) == launch.audited_segment) atomicAdd(&launch.tally->audited, tested);
 }

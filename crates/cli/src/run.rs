@@ -54,8 +54,8 @@ pub(crate) struct Arguments {
 }
 
 fn parse_sharing(text: &str) -> Result<Sharing, &'static str> {
-    let percent = text.trim_end_matches('%').parse().ok();
-    match (text, Share::ALL.into_iter().find(|share| Some(share.percent()) == percent)) {
+    let percent = text.trim_end_matches('%').parse::<u32>().ok();
+    match (text, percent.and_then(|percent| Share::try_from(percent).ok())) {
         ("auto", _) => Ok(Sharing::Auto),
         ("off", _) => Ok(Sharing::Off),
         (_, share) => share.map(Sharing::Fixed).ok_or("write auto, off, 25%, 50% or 75%"),

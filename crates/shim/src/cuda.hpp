@@ -69,6 +69,7 @@ inline void atomicMax(unsigned* address, unsigned value) { *address = max(*addre
 inline void atomicAnd(unsigned* address, unsigned value) { *address &= value; }
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __clz(unsigned x) { return __builtin_clz(x); }
 inline int __ffs(unsigned x) { return __builtin_ffs(x); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {

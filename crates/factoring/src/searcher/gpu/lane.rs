@@ -1,12 +1,14 @@
 //! One stream of the card, with the kernels and buffers for one batch.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use bytemuck::{Zeroable, bytes_of};
 use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Staged};
 
 use super::audit::Expected;
-use super::layout::{DevicePiece, Launch, Prime, Record, Tally, queues_bytes};
+use super::layout::{DevicePiece, Launch, Prime, Record, THREADS, Tally, queues_bytes};
 use super::tester::{MOST_RECORDS, Mode, Tester};
 use crate::CLASS_MODULUS;
 use crate::searcher::cpu_sieve::SEGMENT_BYTES;
@@ -27,7 +29,7 @@ pub(super) enum Supply {
 pub(super) struct Lane {
     gpu: Rc<dyn Backend>,
     /// Each tester's kernels, compiled when first needed.
-    kernels: Vec<((Tester, Mode), [Box<dyn Kernel>; 3])>,
+    kernels: HashMap<(Tester, Mode), [Box<dyn Kernel>; 3]>,
     pub(super) mode: Mode,
     pub(super) supply: Supply,
     pieces: Buffer<DevicePiece>,
@@ -51,7 +53,7 @@ impl Lane {
             },
         };
         Ok(Self {
-            kernels: Vec::new(),
+            kernels: HashMap::new(),
             mode: Mode::Plain,
             supply,
             pieces: Buffer::zeroed(&*gpu, MOST_PIECES)?,
@@ -81,13 +83,9 @@ impl Lane {
         sieving: &SievingPrimes,
         audited_segment: u32,
     ) -> Result<(), Error> {
-        for tester in Tester::ALL {
-            let is_needed = self.batch.iter().any(|expected| expected.tester == tester);
-            if is_needed
-                && self.kernels.iter().all(|(compiled, _)| *compiled != (tester, self.mode))
-            {
-                self.kernels
-                    .push(((tester, self.mode), tester.program(self.mode).kernels_on(&*self.gpu)?));
+        for &Expected { tester, .. } in &self.batch {
+            if let Entry::Vacant(entry) = self.kernels.entry((tester, self.mode)) {
+                entry.insert(tester.program(self.mode).kernels_on(&*self.gpu)?);
             }
         }
         self.pieces
@@ -122,15 +120,12 @@ impl Lane {
     }
 
     fn launch(&self, tester: Tester, mut launch: Launch, pieces: u32) -> Result<(), Error> {
-        let kernels = self.kernels.iter().find(|(compiled, _)| *compiled == (tester, self.mode));
-        let (_, [test_bitmap, find_offsets, sieve_and_test]) =
-            kernels.expect("a batch's testers are compiled first");
+        let [test_bitmap, find_offsets, sieve_and_test] = &self.kernels[&(tester, self.mode)];
         launch.segments = pieces * launch.segments_per_piece;
-        let threads = self.mode.threads();
-        let mut grid = Grid::new(launch.segments, threads);
-        grid.shared_bytes = queues_bytes(threads);
+        let mut grid = Grid::new(launch.segments, THREADS);
+        grid.shared_bytes = queues_bytes(self.mode.ways());
         if let Mode::Held(share) = self.mode {
-            launch.blocks_per_multiprocessor = share.threads() / threads;
+            launch.blocks_per_multiprocessor = share.quarters() * 2 / self.mode.ways();
             grid.blocks = grid.blocks.min(HELD_CANDIDATES * self.gpu.limits().multiprocessors);
         }
         match &self.supply {
@@ -145,8 +140,8 @@ impl Lane {
                     ..launch
                 };
                 if launch.prime_count > 0 {
-                    let blocks = pieces * launch.prime_count.div_ceil(threads);
-                    find_offsets.launch(Grid::new(blocks, threads), bytes_of(&launch))?;
+                    let blocks = pieces * launch.prime_count.div_ceil(THREADS);
+                    find_offsets.launch(Grid::new(blocks, THREADS), bytes_of(&launch))?;
                 }
                 grid.shared_bytes += SEGMENT_BYTES as u32;
                 sieve_and_test.launch(grid, bytes_of(&launch))

@@ -5,9 +5,11 @@ use bytemuck::{Pod, Zeroable};
 use super::tester::Value;
 use crate::searcher::pipeline::MOST_PIECES;
 
+pub(super) const THREADS: u32 = 256;
+
 /// The size of a `Queue` in test.cuh, for each of a block's warps, and the cell of segments.cuh.
-pub(super) fn queues_bytes(threads: u32) -> u32 {
-    threads / 32 * (4 + 2 * (64 + 32 * 32)) + 4
+pub(super) fn queues_bytes(ways: u32) -> u32 {
+    THREADS / 32 * (4 + 2 * 32 * (ways + 32)) + 4
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]

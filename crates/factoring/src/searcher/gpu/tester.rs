@@ -20,7 +20,7 @@ const LIMB_BITS: u32 = 30;
 /// Mirrors `Value`: two doubles in split.cuh, and four limbs in montgomery.h.
 pub(super) type Value = [u64; 2];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::searcher) enum Tester {
     Mixed,
     Fp64,
@@ -28,7 +28,7 @@ pub(in crate::searcher) enum Tester {
 }
 
 /// What a tester's kernels do besides testing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::searcher) enum Mode {
     Plain,
     /// They add up every residue.
@@ -38,10 +38,10 @@ pub(in crate::searcher) enum Mode {
 }
 
 impl Mode {
-    /// Half a multiprocessor is taken as one large block, whose one bitmap leaves a test more of
-    /// the shared memory than two would.
-    pub(super) fn threads(self) -> u32 {
-        if self == Self::Held(Share::HALF) { 512 } else { 256 }
+    /// The candidates that a thread tests at once. Half a multiprocessor is taken as one block with
+    /// twice the registers, whose one bitmap leaves a test more of L1 than two would.
+    pub(super) fn ways(self) -> u32 {
+        if self == Self::Held(Share::HALF) { 4 } else { 2 }
     }
 }
 
@@ -60,6 +60,7 @@ impl Powering {
 }
 
 impl Tester {
+    #[cfg(test)]
     pub(in crate::searcher) const ALL: [Self; 4] =
         [Self::Mixed, Self::Fp64, Self::Integer { limbs: 3 }, Self::Integer { limbs: 4 }];
 
@@ -88,7 +89,7 @@ impl Tester {
             ("MIXED", (self == Self::Mixed).into()),
             ("CHECKSUM", (mode == Mode::Summing).into()),
             ("HELD", matches!(mode, Mode::Held(_)).into()),
-            ("BLOCK_THREADS", mode.threads()),
+            ("WAYS", mode.ways()),
             ("MOST_PIECES", MOST_PIECES as u32),
             ("MOST_RECORDS", MOST_RECORDS as u32),
         ];
