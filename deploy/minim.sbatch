@@ -16,6 +16,14 @@
 #SBATCH --open-mode=append
 set -u
 
+# Starting over at every requeue would never end.
+if ((${SLURM_RESTART_COUNT:-0} > 0)); then
+    for argument; do
+        shift
+        [[ $argument == --fresh ]] || set -- "$@" "$argument"
+    done
+fi
+
 # Slurm warns only this shell of the time limit. The tasks save on SIGTERM.
 out_of_time=false
 trap 'out_of_time=true; scancel --signal=TERM "$SLURM_JOB_ID"' USR1

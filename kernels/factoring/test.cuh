@@ -6,6 +6,9 @@
 
 constexpr u32 ROUND = 32 * WAYS;
 
+/// The squarings in a turn of the loop. The integer tester's are long enough as they are.
+constexpr u32 STRIDE = LIMBS ? 1 : 2;
+
 constexpr u32 SHARE_WORDS = SEGMENT_WORDS / WARPS;
 
 /// A warp's survivors, as indices within its share: less than a round, and then 32 words' worth.
@@ -42,11 +45,11 @@ DEVICE void test_round(const Launch& launch, u32 piece_number, u32 first, const 
         x[way] = first_power(launch.start, modulus[way]);
     }
     u32 ladder = launch.ladder;
-    if (__ffs(ladder) % 2) {
+    if (STRIDE == 2 && __ffs(ladder) % 2) {
         climb<1>(x, modulus, ladder);
         ladder <<= 1;
     }
-    for (; ladder != 1u << 31; ladder <<= 2) climb<2>(x, modulus, ladder);
+    for (; ladder != 1u << 31; ladder <<= STRIDE) climb<STRIDE>(x, modulus, ladder);
 
     const u32 sample_mask = piece.sample_mask, sample_key = piece.sample_key;
     bool is_reported[WAYS], has_any = CHECKSUM;

@@ -52,8 +52,15 @@ pub fn run(
     let plans =
         gpus.iter().map(|gpu| Plan::new(request, gpu.as_ref())).collect::<Result<Vec<_>, _>>()?;
     let cards: Vec<Card> = gpus.iter().map(|gpu| Card::of(gpu.as_ref())).collect();
-    let plot_file = create(&request.plot, Ok)?;
-    let mut log = create(&request.log, |file| Log::begin(file, cards.clone()))?;
+    // An earlier run's files stay, unless this one is to take their place.
+    for path in [&request.plot, &request.log].into_iter().flatten() {
+        let opened = File::options().append(true).create(true).open(path);
+        opened.map_err(|cause| Error::Unwritable { path: path.clone(), cause })?;
+    }
+    let [plot_path, log_path] =
+        [&request.plot, &request.log].map(|path| path.clone().filter(|_| !cards.is_empty()));
+    let plot_file = create(&plot_path, Ok)?;
+    let mut log = create(&log_path, |file| Log::begin(file, cards.clone()))?;
 
     let mut records: Vec<Record> =
         cards.into_iter().zip(&plans).map(|(card, plan)| Record::new(card, &plan.phases)).collect();

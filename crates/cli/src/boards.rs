@@ -1,11 +1,11 @@
 //! The progress of a run: on a terminal, a bar for each job under its device; in a log, the same as
 //! lines, now and then.
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{FormattedDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use minim_coordinator::{Board, JobRow};
 use minim_job::Event;
 
-use crate::console::{Console, figures};
+use crate::console::{Console, speed};
 
 pub(crate) struct Boards {
     screen: MultiProgress,
@@ -23,7 +23,7 @@ impl Boards {
             screen: MultiProgress::new(),
             rows: Vec::new(),
             heading_style: style("{wide_msg}"),
-            job_style: style("  {prefix:22} {bar:12} {wide_msg}"),
+            job_style: style("  {prefix:19} {bar:8} {wide_msg}"),
         }
     }
 
@@ -77,7 +77,10 @@ fn log(boards: &[Board], console: &mut Console) {
 fn describe(job: &JobRow) -> String {
     let Some(progress) = &job.progress else { return "starting".into() };
     let percent = 100.0 * progress.done as f64 / progress.goal as f64;
-    let part =
-        job.part.map(|part| format!(" ({:.0}% of it here)", 100.0 * part)).unwrap_or_default();
-    format!("{percent:.2}%{part}, {}", figures(progress))
+    let part = job.part.map(|part| format!(", {:.0}% here", 100.0 * part)).unwrap_or_default();
+    format!(
+        "{percent:.2}%, {} left, {}{part}",
+        FormattedDuration(progress.time_left()),
+        speed(progress)
+    )
 }

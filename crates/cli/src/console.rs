@@ -82,7 +82,9 @@ impl Console {
 
     fn show_progress(&mut self, progress: &Progress) {
         let step = if progress.ghz_days_per_day.is_some() { "class" } else { "iteration" };
-        self.advance(step, progress.done, progress.goal, figures(progress));
+        let figures =
+            format!("{}, {} left", speed(progress), FormattedDuration(progress.time_left()));
+        self.advance(step, progress.done, progress.goal, figures);
     }
 
     fn advance(&mut self, step: &str, done: u64, goal: u64, figures: String) {
@@ -102,15 +104,14 @@ impl Console {
     }
 }
 
-/// A job's speed and time left.
-pub(crate) fn figures(progress: &Progress) -> String {
+/// A job's speed, and its round-off if it has one.
+pub(crate) fn speed(progress: &Progress) -> String {
     let roundoff =
         progress.roundoff.map(|roundoff| format!(", round-off {roundoff:.3}")).unwrap_or_default();
-    let speed = match progress.ghz_days_per_day {
+    match progress.ghz_days_per_day {
         Some(speed) => format!("{speed:.1} GHz-days/day"),
-        None => format!("{:.1} µs/it", progress.step_time.as_secs_f64() * 1e6),
-    };
-    format!("{speed}{roundoff}, {} left", FormattedDuration(progress.time_left()))
+        None => format!("{:.1} µs/it{roundoff}", progress.step_time.as_secs_f64() * 1e6),
+    }
 }
 
 /// A time in seconds, shown as days, hours, minutes and seconds.

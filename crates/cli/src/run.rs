@@ -1,10 +1,15 @@
 //! `minim run`.
 
 use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
 
 use clap::Args;
 use minim_coordinator::{Device, Done, Forecast, News, Placed, Request, Sharing, Summary};
 use minim_factoring::Share;
+use minim_job::Stop;
 use minim_topology::{CpuList, Topology};
 use minim_workdir::{Settings, WorkDir};
 
@@ -77,7 +82,6 @@ pub(crate) fn run(
     common: &Common,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    let names_files = !arguments.files.is_empty();
     let mut request = request_for(arguments.files, common);
     request.devices = common.devices.iter().flat_map(|devices| devices.0.clone()).collect();
     request.reserved_cpus = arguments.reserve_cpus.unwrap_or_default();
@@ -100,34 +104,54 @@ pub(crate) fn run(
         return judge(forecast.summary);
     }
 
-    let (stop, mut boards, mut printed) = (jobs::catch_signals()?, Boards::new(), Ok(()));
-    let mut show = |news| match news {
-        News::Boards(now) => boards.show(&now, console),
-        News::Event(event) => boards.aside(|| console.show(event)),
-        News::Done(done) => {
-            printed =
-                boards.aside(|| print(&done, console)).and(std::mem::replace(&mut printed, Ok(())))
-        }
-        _ => {}
-    };
-    // The usual file may be another by the time that a worker starts.
-    let worker = || worker(if names_files { &[] } else { &request.files });
-    let (summary, error) = minim_coordinator::run(&request, &worker, &stop, &mut show)?;
-    drop(boards);
+    let stop = jobs::catch_signals()?;
+    let (ran, printed) = supervise(&request, &stop, console);
+    let (summary, error) = ran?;
     let Summary { finished, rejected, remaining, .. } = summary;
     console
         .print(format_args!("{finished} finished, {rejected} rejected, {remaining} remaining"))?;
     console.print_json(&summary)?;
-    error.map_or(printed, |error| Err(error.into())).and(judge(summary))
+    match error {
+        // What went wrong before a clean stop has been said.
+        _ if stop.is_requested() => printed,
+        Some(error) => Err(error.into()),
+        None => printed.and(judge(summary)),
+    }
 }
 
-/// This same command as a worker, with `more_files`, less the value of `--worker`.
-fn worker(more_files: &[PathBuf]) -> std::process::Command {
-    let (mut command, mut arguments) = (minim_job::this_program(), std::env::args_os().skip(1));
-    command.args(arguments.by_ref().take_while(|argument| argument != "--"));
-    // What followed `--` names files, whatever it looks like.
-    let files = arguments.map(PathBuf::from).chain(more_files.iter().cloned());
-    command.args(files.map(|file| PathBuf::from(".").join(file))).arg("--worker");
+type Ran = Result<(Summary, Option<minim_coordinator::Error>), minim_coordinator::Error>;
+
+/// Runs on another thread, so that a reader who has stopped reading holds up no work and no save.
+fn supervise(request: &Request, stop: &Stop, console: &mut Console) -> (Ran, Result<(), Failure>) {
+    let ((sender, news), is_drawing) = (mpsc::channel(), &AtomicBool::new(false));
+    let mut send = move |news| match news {
+        News::Boards(_) if is_drawing.swap(true, Ordering::Relaxed) => {}
+        news => drop(sender.send(news)),
+    };
+    thread::scope(|scope| {
+        let run = scope.spawn(move || minim_coordinator::run(request, &worker, stop, &mut send));
+        let (mut boards, mut printed) = (Boards::new(), Ok(()));
+        for news in news {
+            match news {
+                News::Boards(now) => {
+                    boards.show(&now, console);
+                    is_drawing.store(false, Ordering::Relaxed);
+                }
+                News::Event(event) => boards.aside(|| console.show(event)),
+                News::Done(done) => printed = printed.and(boards.aside(|| print(&done, console))),
+                _ => {}
+            }
+        }
+        (run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), printed)
+    })
+}
+
+/// This same command as a worker, less the value of `--worker`. Its files come with its jobs.
+fn worker() -> Command {
+    let mut command = minim_job::this_program();
+    command
+        .args(std::env::args_os().skip(1).take_while(|argument| argument != "--"))
+        .arg("--worker");
     command
 }
 

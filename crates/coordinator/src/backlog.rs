@@ -26,6 +26,8 @@ pub(crate) struct Backlog {
     /// For each job that could not be taken: how often, and when to try again.
     resting: HashMap<Key, (u32, Instant)>,
     set_aside: HashSet<Key>,
+    /// Whether a job has finished since the resting ones were last woken.
+    has_moved_on: bool,
     listed: Instant,
     next_look: Instant,
 }
@@ -60,7 +62,7 @@ impl Backlog {
             sources.push(source);
         }
         let (resting, set_aside, now) = (HashMap::new(), HashSet::new(), Instant::now());
-        Ok(Self { sources, resting, set_aside, listed: now, next_look: now })
+        Ok(Self { sources, resting, set_aside, has_moved_on: false, listed: now, next_look: now })
     }
 
     /// Merges add files and lists changed files, if that is due or `is_urgent`. Returns whether
@@ -128,7 +130,15 @@ impl Backlog {
         self.resting.values().any(|&(count, until)| count == 1 && until > self.listed)
     }
 
+    /// Ends every rest, if a job has finished since the last call. Returns whether there was one.
+    pub(crate) fn wake(&mut self) -> bool {
+        let wakes = std::mem::take(&mut self.has_moved_on) && !self.resting.is_empty();
+        self.resting.values_mut().filter(|_| wakes).for_each(|(_, until)| *until = Instant::now());
+        wakes
+    }
+
     pub(crate) fn note_finished(&mut self, job: &Job) {
+        self.has_moved_on = true;
         let count = &mut self.sources[job.file].set_aside_in_a_row;
         *count = if *count < MOST_SET_ASIDE_IN_A_ROW { 0 } else { *count };
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use minim_job::{Event, Report};
-use minim_workdir::{Lister, WorkDir};
+use minim_workdir::{Lister, Settings, WorkDir};
 
 use crate::{Error, Request, job};
 
@@ -27,18 +27,20 @@ impl File {
             }
         };
         for path in &request.files {
-            let name = path.file_name().and_then(|name| name.to_str()).filter(|_| !path.is_dir());
-            let name = name.ok_or_else(|| Error::NotAFile { path: path.clone() })?.to_owned();
-            let folder = path.parent().unwrap_or(Path::new(""));
-            let Ok(real_folder) = folder.join(".").canonicalize() else {
+            let file = Self::open(path, request.flags.clone(), &mut once)?;
+            let Ok(folder) = path.with_file_name(".").canonicalize() else {
                 return Err(minim_workdir::Error::NoWorkFile { path: path.clone() }.into());
             };
-            if seen.insert(real_folder.join(&name)) {
-                let folder = WorkDir::open(folder, request.flags.clone(), &mut once)?;
-                files.push(Self { folder, name, path: path.clone() });
-            }
+            files.extend(seen.insert(folder.join(&file.name)).then_some(file));
         }
         Ok(files)
+    }
+
+    pub(crate) fn open(path: &Path, flags: Settings, report: Report) -> Result<Self, Error> {
+        let name = path.file_name().and_then(|name| name.to_str()).filter(|_| !path.is_dir());
+        let name = name.ok_or_else(|| Error::NotAFile { path: path.to_owned() })?.to_owned();
+        let folder = WorkDir::open(path.parent().unwrap_or(Path::new("")), flags, report)?;
+        Ok(Self { folder, name, path: path.to_owned() })
     }
 
     pub(crate) fn lister(&self) -> Lister {

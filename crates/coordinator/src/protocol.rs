@@ -1,6 +1,8 @@
 //! What a supervisor and its workers say to each other. Both are the same program, so none of this
 //! is a promise to others.
 
+use std::ffi::OsString;
+
 use minim_factoring::{ClassReport, SearcherError, Share};
 use minim_job::Event;
 use minim_mersenne::Exponent;
@@ -23,7 +25,7 @@ pub(crate) struct Posting {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
     /// Run a test, with its lock, its checkpoints and its result.
-    Test { job: Job, fresh: bool },
+    Test(Test),
     /// Search these classes in place of all before, or none.
     Search(Option<Hand>),
     /// Pause, and measure the gain from sharing.
@@ -32,12 +34,20 @@ pub(crate) enum Order {
     Stop,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Test {
+    pub(crate) job: Job,
+    /// Its work file. Unlike a `PathBuf`, this serialises whatever its bytes.
+    pub(crate) path: OsString,
+    pub(crate) fresh: bool,
+}
+
 /// The classes that a worker holds, to be searched in order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Hand {
     /// Names the deal. Within one, a worker reports each class only once.
     pub(crate) deal: u64,
-    pub(crate) file: usize,
+    pub(crate) path: OsString,
     pub(crate) exponent: Exponent,
     pub(crate) bits: std::ops::Range<u32>,
     pub(crate) classes: Vec<u32>,
@@ -83,8 +93,12 @@ pub(crate) enum Blame {
 }
 
 impl Trouble {
+    pub(crate) fn of(blame: Blame, cause: impl ToString) -> Self {
+        Self { blame, cause: cause.to_string() }
+    }
+
     pub(crate) fn breakdown(cause: impl ToString) -> Self {
-        Self { blame: Blame::Breakdown, cause: cause.to_string() }
+        Self::of(Blame::Breakdown, cause)
     }
 
     fn new(cause: impl ToString, is_failed_check: bool, gpu: Option<&minim_gpu::Error>) -> Self {
@@ -95,7 +109,7 @@ impl Trouble {
             Some(_) => Blame::Breakdown,
             None => Blame::Job,
         };
-        Self { blame, cause: cause.to_string() }
+        Self::of(blame, cause)
     }
 }
 

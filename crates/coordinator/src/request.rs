@@ -8,7 +8,7 @@ use minim_gpu::DeviceChoice;
 use minim_topology::CpuList;
 use minim_workdir::Settings;
 
-/// The files, and the wishes. A supervisor and its workers are given the same.
+/// The files, and the wishes. A worker needs only the `flags`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {

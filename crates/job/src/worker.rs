@@ -89,6 +89,8 @@ impl<Reply: Serialize> Parent<Reply> {
     /// Makes this process a worker, which dies with its parent. Returns the orders as they come.
     pub fn join<Order: DeserializeOwned + Send + 'static>() -> io::Result<(Self, Receiver<Order>)> {
         set_parent_process_death_signal(Some(Signal::KILL))?;
+        // Otherwise `ps` would call it `exe`.
+        rustix::thread::set_name(c"minim")?;
         let (arrivals, orders) = mpsc::channel();
         thread::spawn(move || {
             read_lines(io::stdin().lock()).for_each(|order| drop(arrivals.send(order)));

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::background::attend;
 use crate::calculator::Calculator;
 use crate::chain::{Chain, End};
-use crate::proof::{Proved, Residues};
+use crate::proof::{Proved, RESIDUES, Residues};
 use crate::{
     Checkpoints, Error, MAX_PROOF_POWER, Options, Outcome, PeerResidues, ProofSummary, Status,
 };
@@ -41,6 +41,11 @@ impl PrpFiles {
     /// The test's checkpoints.
     pub fn checkpoints(&self) -> Checkpoints {
         Checkpoints::of_squarings(self.folder.clone())
+    }
+
+    /// The folder of the residues from which the proof is made.
+    pub fn residues(&self) -> PathBuf {
+        self.folder.join(RESIDUES)
     }
 
     /// Where [`Prp::prove`] leaves the proof.

@@ -16,22 +16,28 @@ impl WorkDir {
         self.path.join(format!("M{exponent}.cert"))
     }
 
-    /// The start value: ⌈p/8⌉ little-endian bytes, with nothing around them.
-    pub(crate) fn cert_start(&self, exponent: Exponent) -> Result<Residue, Error> {
-        let (path, expected) =
-            (self.cert_start_path(exponent), Residue::byte_length(exponent) as u64);
-        let read = || {
-            let found = fs::metadata(&path).map_err(|error| error.to_string())?.len();
-            if found != expected {
-                return Err(format!(
-                    "it has {found} bytes, and one for M{exponent} has {expected}"
-                ));
-            }
-            let bytes = fs::read(&path).map_err(|error| error.to_string())?;
-            let start = Residue::from_le_bytes(exponent, &bytes);
-            if start.is_zero() { Err("its value is 0".into()) } else { Ok(start) }
+    /// Fails unless the start file is there, with the size of ⌈p/8⌉ bytes and nothing around them.
+    pub(crate) fn check_cert_start(&self, exponent: Exponent) -> Result<(), Error> {
+        let (path, expected) = (self.cert_start_path(exponent), Residue::byte_length(exponent));
+        let problem = match fs::metadata(&path).map(|metadata| metadata.len()) {
+            Ok(found) if found == expected as u64 => return Ok(()),
+            Ok(found) => format!("it has {found} bytes, and one for M{exponent} has {expected}"),
+            Err(error) => error.to_string(),
         };
-        read().map_err(|problem| Error::CertStart { path: path.clone(), problem })
+        Err(Error::CertStart { path, problem })
+    }
+
+    /// The start value, which is little-endian.
+    pub(crate) fn cert_start(&self, exponent: Exponent) -> Result<Residue, Error> {
+        self.check_cert_start(exponent)?;
+        let path = self.cert_start_path(exponent);
+        let refused = |problem| Error::CertStart { path: path.clone(), problem };
+        let bytes = fs::read(&path).map_err(|error| refused(error.to_string()))?;
+        let start = Residue::from_le_bytes(exponent, &bytes);
+        if start.is_zero() || start.to_le_bytes() != bytes {
+            return Err(refused(format!("its value is 0, or not below M{exponent}")));
+        }
+        Ok(start)
     }
 }
 

@@ -138,7 +138,12 @@ impl Claim<'_> {
             left: turn.left,
         };
         let body = serde_json::to_vec(&journal).expect("a journal is plain data");
-        match FORMAT.write(&self.journal, &[&body]) {
+        let write = || FORMAT.write(&self.journal, &[&body]);
+        let retry = |error: minim_store::Error| match error.is_full_disk() {
+            true => self.folder.drop_residues(&journal.outcome).and_then(|()| write()),
+            false => Err(error),
+        };
+        match write().or_else(retry) {
             Ok(()) => self.carry_out(&journal, false, stop, report),
             Err(cause) => Err(Error::ResultUnstored { cause, line: journal.line }),
         }
@@ -174,6 +179,8 @@ impl Claim<'_> {
     ) -> Result<(), Error> {
         let Journal { line, outcome, assignment, left } = journal;
         let waiting = |cause| Error::ResultWaiting { cause: Box::new(cause), line: line.clone() };
+        // On a full disk the result needs their room. What stays is removed with the checkpoints.
+        drop(self.folder.drop_residues(outcome));
         let results = self.folder.results_path(assignment.as_ref().map(|each| each.file.as_str()));
         Results(results).append(line, is_replay, stop, report).map_err(waiting)?;
 

@@ -40,6 +40,8 @@ pub use task::{Outcome, Task};
 pub use test::TestTask;
 pub use tf::TfTask;
 
+const RESULTS: &str = "results.json.txt";
+
 /// A folder in which jobs run.
 #[derive(Clone, Debug)]
 pub struct WorkDir {
@@ -77,7 +79,7 @@ impl WorkDir {
     fn results_path(&self, work_file: Option<&str>) -> PathBuf {
         let name = match work_file.and_then(autoprimenet::worker_number) {
             Some(worker) => format!("results-{worker}.txt"),
-            None => self.settings.peer_results.clone().unwrap_or("results.json.txt".into()),
+            None => self.settings.peer_results.clone().unwrap_or(RESULTS.into()),
         };
         self.settings.results.clone().unwrap_or_else(|| self.path.join(name))
     }

@@ -17,7 +17,8 @@ use crate::{Error, Task, WorkDir, prp};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Listing {
-    /// Its jobs, each once: first those whose finishing a crash cut short, then the lines in order.
+    /// Its jobs, each once. First come certifications, which take minutes and have a short
+    /// deadline; then jobs whose finishing a crash cut short; then the lines in order.
     pub jobs: Vec<Work>,
     /// The lines that are neither jobs nor remarks.
     pub skipped: Vec<Skipped>,
@@ -43,7 +44,8 @@ pub struct Lister {
     tasks: Vec<Task>,
     verdicts: HashMap<Box<[u8]>, Verdict>,
     listed: Option<Stamp>,
-    had_journals: bool,
+    /// Whether that listing rested on other files too: a journal, or a certification's start.
+    depends_on_others: bool,
 }
 
 /// A file's time and size.
@@ -95,7 +97,7 @@ impl WorkDir {
             tasks,
             verdicts: HashMap::new(),
             listed: None,
-            had_journals: false,
+            depends_on_others: false,
         }
     }
 
@@ -130,9 +132,9 @@ impl Lister {
         }
     }
 
-    /// Whether its last listing may be out of date. A journal goes without a change to the file.
+    /// Whether its last listing may be out of date.
     pub fn has_changed(&self) -> bool {
-        self.had_journals || self.stamp() != self.listed
+        self.depends_on_others || self.stamp() != self.listed
     }
 
     /// Reads the file, without its lock: whoever runs a job reads its line again.
@@ -141,8 +143,9 @@ impl Lister {
         let text = self.file.text()?;
         let mut listing = Listing { jobs: self.folder.journalled(&self.name), skipped: Vec::new() };
         listing.jobs.retain(|&work| self.tasks.iter().any(|task| task.takes(work) == Ok(true)));
-        self.had_journals = !listing.jobs.is_empty();
+        self.depends_on_others = !listing.jobs.is_empty();
         let mut seen: HashSet<Work> = listing.jobs.iter().copied().collect();
+        let mut certs = Vec::new();
         let mut earlier = std::mem::take(&mut self.verdicts);
         for line in text.lines() {
             let known = earlier.remove_entry(line.bytes);
@@ -150,12 +153,22 @@ impl Lister {
                 known.unwrap_or_else(|| (line.bytes.into(), Verdict::of(line, &self.tasks)));
             let skipped = |reason, wrong| Skipped { line: line.number, reason, wrong };
             match self.verdicts.entry(bytes).or_insert(verdict) {
+                &mut Verdict::Ours(work @ Work::Cert { exponent, .. }) => {
+                    match self.folder.check_cert_start(exponent) {
+                        Ok(()) => certs.extend(seen.insert(work).then_some(work)),
+                        Err(error) => {
+                            listing.skipped.push(skipped(error.to_string(), true));
+                            self.depends_on_others = true;
+                        }
+                    }
+                }
                 Verdict::Ours(work) => listing.jobs.extend(seen.insert(*work).then_some(*work)),
                 Verdict::Others(kind) => listing.skipped.push(skipped((*kind).to_owned(), false)),
                 Verdict::Wrong(cause) => listing.skipped.push(skipped(cause.clone(), true)),
                 Verdict::Remark => {}
             }
         }
+        listing.jobs.splice(..0, certs);
         Ok(listing)
     }
 

@@ -30,6 +30,11 @@ impl WorkDir {
         }
     }
 
+    /// Removes the residues of a finished test, whose proof has been made if it could be.
+    pub(crate) fn drop_residues(&self, outcome: &Outcome) -> Result<(), minim_store::Error> {
+        minim_store::remove_folder(&PrpFiles::new(self.saved_work(outcome.work())).residues())
+    }
+
     /// Moves the proof of a result that is out to `proof/`, unless an earlier run has.
     ///
     /// AutoPrimeNet uploads whatever is moved there, and PrimeNet refuses a proof without a result.

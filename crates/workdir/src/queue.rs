@@ -293,7 +293,15 @@ impl<'a> Queue<'a> {
         // Only lines that spell a wanted exponent are parsed.
         let digits = wanted.map(|work| work.exponent().to_string()).unwrap_or_default();
         let digits = Finder::new(&digits);
-        for line in text.lines().filter(|line| digits.find(line.bytes).is_some()) {
+        // Certifications go first: they take minutes, and have a short deadline.
+        let is_cert = |line: &Line| {
+            line.bytes
+                .trim_ascii_start()
+                .get(..4)
+                .is_some_and(|start| start.eq_ignore_ascii_case(b"cert"))
+        };
+        let lines = text.lines().filter(is_cert).chain(text.lines());
+        for line in lines.filter(|line| digits.find(line.bytes).is_some()) {
             let job = self.untried_job(line, report);
             let Some(work) = job.filter(|&work| wanted.is_none_or(|wanted| wanted == work)) else {
                 continue;

@@ -79,8 +79,12 @@ impl FromStr for DiskSize {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let advice = |_| format!("{text:?} is not a size: write a number and a unit, such as 50G");
-        parse_size::parse_size(text).map(Self).map_err(advice)
+        // A forgotten unit would cost a test all its residues.
+        let has_unit = text.trim_end().ends_with(char::is_alphabetic) || text.trim() == "0";
+        let size = parse_size::parse_size(text).ok().filter(|_| has_unit).map(Self);
+        size.ok_or_else(|| {
+            format!("{text:?} is not a size: write a number and a unit, such as 50G")
+        })
     }
 }
 
@@ -122,21 +126,35 @@ impl Settings {
     pub(crate) fn from_peers(folder: &Path, report: Report) -> Self {
         // mfaktc's files keep their names, whoever else has used its folder.
         let names_count = !folder.join("mfaktc.ini").is_file();
-        let mut warn = |text| report(Event::Warning(text));
+        // Results go on where an earlier run of ours has put them.
+        let results_count = names_count && !folder.join(crate::RESULTS).exists();
         let mut settings = Self::default();
-        for theirs in [cudalucas::settings(folder), prpll::settings(folder)] {
+        for (name, theirs) in [
+            ("CUDALucas.ini", cudalucas::settings(folder)),
+            ("config.txt", prpll::settings(folder)),
+        ] {
+            let mut warn = |text| report(Event::Warning(text));
             let Ok(theirs) = theirs.map_err(|error| warn(format!("{error}, so it is ignored")))
             else {
                 continue;
             };
             theirs.complaints.into_iter().for_each(&mut warn);
+            let results_file = theirs.results_file.filter(|_| results_count);
+            let device = theirs.device.map(|index| format!("the device {index}"));
+            let chosen: Vec<_> = device.into_iter().chain(results_file.clone()).collect();
+            if !chosen.is_empty() {
+                let chosen = chosen.join(" and ");
+                report(Event::Notice(format!(
+                    "{name} names {chosen}, unless a flag or minim.toml says otherwise"
+                )));
+            }
             settings = settings.or(Self {
                 user: theirs.user,
                 computer: theirs.computer,
                 device: theirs.device.map(DeviceChoice::Index),
                 proof_power: theirs.proof_power,
                 work_file: theirs.work_file.filter(|_| names_count),
-                peer_results: theirs.results_file.filter(|_| names_count),
+                peer_results: results_file,
                 ..Self::default()
             });
         }

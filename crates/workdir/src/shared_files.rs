@@ -33,7 +33,7 @@ fn lock(path: &Path, stop: &Stop, report: Report) -> Result<LckFile, Error> {
         }
         if waited > BRIEF_WAIT && !std::mem::replace(&mut announced, true) {
             report(Event::Notice(format!(
-                "waiting for another program to release {}",
+                "waiting for another program to release {}, for up to 10 minutes: delete it if none is running",
                 lock.display()
             )));
         }

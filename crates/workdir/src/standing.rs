@@ -15,17 +15,19 @@ use minim_gimps::Work;
 use minim_job::Progress;
 use minim_mersenne::Exponent;
 use minim_store::{Format, Generations};
+use rustix::io::Errno;
+use rustix::process::{Pid, getpid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::task::saved_name;
 use crate::{WorkDir, import};
 
 const POSTING_INTERVAL: Duration = Duration::from_secs(1);
-/// An older notice was left by a killed run. A class on a CPU may outlast this, and then the job
+/// An older notice was left by a killed run on another host. A class on a CPU may outlast this, and then the job
 /// looks idle until the next.
 const LIFETIME: Duration = Duration::from_secs(60);
 /// Each notice is padded to this, so that one write replaces the last.
-const NOTICE_BYTES: usize = 255;
+const NOTICE_BYTES: usize = 511;
 const VERSION: u32 = 1;
 
 /// Where a job stands.
@@ -43,6 +45,8 @@ pub struct Standing {
 #[derive(Serialize, Deserialize)]
 struct Notice {
     version: u32,
+    host: String,
+    process: i32,
     progress: Progress,
 }
 
@@ -62,7 +66,12 @@ impl Bulletin {
             return;
         }
         self.posted = Some(Instant::now());
-        let notice = serde_json::to_string(&Notice { version: VERSION, progress });
+        let notice = serde_json::to_string(&Notice {
+            version: VERSION,
+            host: host(),
+            process: getpid().as_raw_nonzero().get(),
+            progress,
+        });
         let notice = format!("{:NOTICE_BYTES$}\n", notice.expect("a notice is plain data"));
         // A notice that cannot be posted costs only a line of `minim status`.
         let file = File::options().write(true).open(&self.path);
@@ -72,7 +81,10 @@ impl Bulletin {
     fn read(lock: &Path) -> Option<Progress> {
         let age = fs::metadata(lock).ok()?.modified().ok()?.elapsed().unwrap_or_default();
         let notice: Notice = serde_json::from_slice(&fs::read(lock).ok()?).ok()?;
-        (notice.version == VERSION && age < LIFETIME).then_some(notice.progress)
+        let has_died = notice.host == host()
+            && Pid::from_raw(notice.process.max(0))
+                .is_none_or(|pid| test_kill_process(pid) == Err(Errno::SRCH));
+        (notice.version == VERSION && age < LIFETIME && !has_died).then_some(notice.progress)
     }
 }
 
@@ -136,6 +148,10 @@ impl WorkDir {
 fn furthest(folder: PathBuf) -> u64 {
     let generations = Generations::new(folder, Format::new("any", 1)).list().unwrap_or_default();
     generations.first().map_or(0, |generation| generation.progress)
+}
+
+fn host() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
 }
 
 fn part(done: u64, goal: u64) -> f64 {

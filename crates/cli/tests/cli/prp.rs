@@ -204,10 +204,10 @@ fn a_run_takes_prp_and_cert_lines_and_its_status_shows_them() {
     let jobs = folder.minim("status").outcome()["jobs"].as_array().unwrap().clone();
     let jobs: Value =
         jobs.iter().map(|job| json!([job["kind"], job["progress"].as_f64() > Some(0.5)])).collect();
-    assert_eq!(jobs, json!([["cert", false], ["prp", true], ["prp", false], ["cert", false]]));
+    assert_eq!(jobs, json!([["cert", false], ["prp", true], ["prp", false]]));
 
     let ran = folder.minim("run --proof-power 3");
-    assert!(ran.tally().1[0] == 3 && ran.stderr.contains("M9967.cert"), "{ran:?}");
+    assert!(ran.tally() == (2, [3, 1, 0]) && ran.stderr.contains("M9967.cert"), "{ran:?}");
     assert_eq!(folder.read("worktodo-0.txt"), stuck);
     for found in [PROOF_9973_MD5, "7c87afebaf75a56a", "9fe66b9074b547b9"] {
         assert!(

@@ -94,7 +94,9 @@ fn the_tests_of_a_folder_share_its_allowance_of_disk() {
     folder.minim("prp 9973 --iterations 9901 --proof-disk 25k").outcome();
     assert_eq!(folder.files(RESIDUES).len(), 7);
     assert_eq!(folder.minim("prp 9973").outcome()["proof"]["md5"], PROOF_9973_MD5);
-    folder.minim("prp 9973 --proof-disk lots").assert_refused(2, "not a size");
+    for size in ["lots", "50"] {
+        folder.minim(&format!("prp 9973 --proof-disk {size}")).assert_refused(2, "not a size");
+    }
     folder.minim("prp 9973 --proof-power 13").assert_refused(2, "12");
 }
 

@@ -100,6 +100,7 @@ fn a_mismatched_prp_checkpoint_is_refused_with_its_cause() {
         ("block=1000", "block=0", "no state that a test can reach"),
         ("2^9973", "2^9967", "belongs to M9967"),
         ("PRP 13", "PRP 14", "first line"),
+        ("k=3000", "k=2000", "its name says iteration 3000"),
     ] {
         let ran =
             prpll_prp_folder(&PRP_HEADER.replace(old, new)).minim("prp 9973 --iterations 3001");

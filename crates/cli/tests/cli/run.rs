@@ -85,7 +85,7 @@ fn a_waiting_run_takes_new_lines_and_add_files() {
     fs::rename(folder.path("more"), folder.path("worktodo.add")).unwrap();
     wait_until(|| folder.read("worktodo.txt") == "Test=1\n");
     signal(&child, Signal::TERM);
-    assert_eq!(finish(child).tally(), (2, [2, 1, 0]));
+    assert_eq!(finish(child).tally(), (0, [2, 1, 0]));
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn status_follows_a_run_and_a_signal_saves_every_job() {
     assert!(job(1)["ghz_days_per_day"].as_f64() > Some(0.0));
     signal(&child, Signal::HUP);
     let ran = finish(child);
-    assert_eq!(ran.tally(), (2, [0, 1, 3]));
+    assert_eq!(ran.tally(), (0, [0, 1, 3]));
 
     let (before, status) = (folder.files(""), folder.status());
     assert_eq!(folder.files(""), before);
@@ -147,6 +147,29 @@ fn a_line_that_another_run_holds_is_left_to_it() {
     });
     let ran = folder.run("");
     assert_eq!((ran.tally(), ran.stderr.matches("another run").count()), ((0, [1, 0, 2]), 2));
+}
+
+#[test]
+fn lines_for_one_number_take_turns() {
+    let folder = Folder::on("cpu,cpu");
+    folder.write("worktodo.txt", "Factor=67,27,33\nFactor=67,27,34\n");
+    let ran = folder.run("");
+    assert!(ran.tally() == (0, [2, 0, 0]) && !ran.stderr.contains("another run"), "{ran:?}");
+}
+
+#[test]
+fn a_folder_that_goes_bad_costs_only_its_own_jobs() {
+    let folder = Folder::new();
+    ["a", "b"].iter().for_each(|name| folder.write(&format!("{name}/worktodo.txt"), ""));
+    let mut child = folder.start_run("--wait a/worktodo.txt b/worktodo.txt");
+    await_message(&mut child, "read b/worktodo.txt");
+    folder.write("a/minim.toml", "user = unquoted");
+    folder.write("a/worktodo.txt", "Test=89\nFactor=11,1,5\n");
+    folder.write("b/worktodo.txt", "Test=107\n");
+    await_message(&mut child, "TF M11 1-5 is set aside");
+    wait_until(|| folder.read("b/worktodo.txt").is_empty());
+    signal(&child, Signal::TERM);
+    assert_eq!(finish(child).tally(), (0, [1, 0, 2]));
 }
 
 #[test]

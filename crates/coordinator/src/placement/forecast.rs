@@ -1,7 +1,6 @@
 //! A run played out on paper, at each device's known speeds.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::thread;
 
 use minim_factoring::Share;
@@ -17,8 +16,8 @@ use crate::job::{Job, Key};
 use crate::{Device, Error, Request, Speeds, Summary, machine};
 
 /// The parts of their own speeds that a test and a search keep on one card, as on an H100.
-const SHARED_TEST: f64 = 0.5;
-const SHARED_SEARCH: f64 = 0.65;
+const SHARED_TEST: f64 = 0.62;
+const SHARED_SEARCH: f64 = 0.45;
 
 /// Serialised, this is the outcome of `minim run --dry-run`.
 #[derive(Clone, Debug, Serialize)]
@@ -38,7 +37,7 @@ pub struct Forecast {
 #[non_exhaustive]
 pub struct Placed {
     /// Its work file.
-    pub file: PathBuf,
+    pub file: String,
     /// Its kind, exponent and range.
     #[serde(flatten)]
     pub work: Work,
@@ -69,7 +68,7 @@ pub fn forecast(
     };
     let mut roster = Roster::new(devices.clone(), request.sharing);
     roster.set_waiting(backlog.listed());
-    let placements = play(roster, |job| files[job.file].path.clone());
+    let placements = play(roster, |job| files[job.file].path.display().to_string());
     let (rejected, remaining) = backlog.counts();
     Ok(Forecast {
         devices,
@@ -96,7 +95,7 @@ fn profiled(mut devices: Vec<Device>, report: Report) -> Vec<Device> {
 }
 
 /// Makes every move, and lets time pass from the end of one job to that of the next.
-pub(super) fn play(mut roster: Roster, file_of: impl Fn(&Job) -> PathBuf) -> Vec<Placed> {
+pub(super) fn play(mut roster: Roster, file_of: impl Fn(&Job) -> String) -> Vec<Placed> {
     let placed = |job: &Job, reason, start_seconds| Placed {
         file: file_of(job),
         work: job.work.plain(),

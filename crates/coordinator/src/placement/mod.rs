@@ -302,8 +302,9 @@ impl Roster {
     }
 
     fn waiting_search(&self, device: usize) -> Option<Job> {
-        // Two lines that end at one level would run under one key.
-        let is_free = |job: &Job| self.searches.iter().all(|begun| begun.key() != job.key());
+        // Two lines for one number might want the same lock, or the same key.
+        let number = |job: &Job| (job.file, job.work.exponent());
+        let is_free = |job: &Job| self.searches.iter().all(|begun| number(begun) != number(job));
         self.waiting_searches.iter().find(|job| self.may_take(device, job) && is_free(job)).copied()
     }
 

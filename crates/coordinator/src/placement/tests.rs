@@ -34,7 +34,7 @@ fn place(devices: &str, sharing: Sharing, jobs: &[&str]) -> Vec<Placed> {
     let devices = devices.split(' ').enumerate().map(|(number, kind)| device(kind, number));
     let mut roster = Roster::new(devices.collect(), sharing);
     roster.set_waiting(jobs.iter().enumerate().map(job).collect());
-    let mut placements = forecast::play(roster, |job| format!("{:06}", job.file).into());
+    let mut placements = forecast::play(roster, |job| format!("{:06}", job.file));
     placements.sort_by(|a, b| a.file.cmp(&b.file));
     placements
 }

@@ -1,7 +1,7 @@
 //! Failures, and whether the job or the device is at fault.
 //!
 //! A failure counts against both. A job that fails again and again on a device is barred from it,
-//! and moves on; if the device then fails with its next job too, it is retired. Work that is kept
+//! and moves on; if the device then fails with its next job too, it is retired. A job that is set aside takes its failures with it, and work that is kept
 //! clears both counts, so rare accidents never add up.
 
 use super::{News, Supervisor};
@@ -69,6 +69,9 @@ impl Supervisor<'_> {
     }
 
     pub(super) fn give_up(&mut self, job: &Job, trouble: &Trouble) {
+        for device in std::mem::take(&mut self.records.entry(job.key()).or_default().strikes) {
+            self.processes[device].forgive();
+        }
         self.set_aside(job, &trouble.cause);
         self.backlog.note_failed(job, &mut |event| (self.news)(News::Event(event)));
         self.has_failed_check |= trouble.blame == Blame::WrongAnswer;

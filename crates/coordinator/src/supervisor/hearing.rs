@@ -1,7 +1,9 @@
 //! What the supervisor makes of each message from a worker or a search.
 
+use std::time::Duration;
+
 use minim_factoring::ClassReport;
-use minim_job::Event;
+use minim_job::{Event, Progress};
 use minim_probe::profile::Gain;
 use minim_workdir::Ran;
 
@@ -62,7 +64,9 @@ impl Supervisor<'_> {
                     && !self.progress.contains_key(&job.key())
                 {
                     let began_at = &mut self.records.entry(job.key()).or_default().began_at;
-                    if began_at.replace(progress.done).is_some_and(|before| before < progress.done)
+                    if began_at
+                        .replace(progress.done)
+                        .is_some_and(|before| is_well_past(before, progress))
                     {
                         self.note_kept_work(job.key(), device);
                     }
@@ -100,7 +104,7 @@ impl Supervisor<'_> {
             reports.iter().find_map(|report| Some((report.class, report.fault.as_ref()?)))
         {
             let cause = format!("class {class} failed a check, and is redone: {fault}");
-            return self.fail(device, Trouble { blame: Blame::WrongAnswer, cause });
+            return self.fail(device, Trouble::of(Blame::WrongAnswer, cause));
         }
         // The device may have left the search meanwhile.
         self.splits.values_mut().for_each(|split| split.answer(device, deal, kernel, reports));
@@ -130,7 +134,7 @@ impl Supervisor<'_> {
     fn conclude(&mut self, job: &Job, device: Option<usize>, ran: Result<Ran, Trouble>) {
         let done = |this: &Self, outcome| Done {
             outcome,
-            file: this.files[job.file].path.clone(),
+            file: this.files[job.file].path.display().to_string(),
             devices: this.parts(job, device.unwrap_or_default()),
         };
         match (ran, device) {
@@ -165,4 +169,11 @@ impl Supervisor<'_> {
         }
         self.release(job.key());
     }
+}
+
+/// Whether `progress` is a minute's work, or a fiftieth of the job, past `before`. A test that saves
+/// just after each start must not pass for one that is getting somewhere.
+fn is_well_past(before: u64, progress: &Progress) -> bool {
+    let gain = progress.done.saturating_sub(before);
+    50 * gain > progress.goal || progress.step_time.mul_f64(gain as f64) > Duration::from_secs(60)
 }

@@ -20,7 +20,7 @@ use crate::backlog::Backlog;
 use crate::files::File;
 use crate::job::{Job, Key};
 use crate::placement::{Move, Presence, Reason, Roster};
-use crate::protocol::{Blame, Order, Reply, Trouble};
+use crate::protocol::{Blame, Order, Reply, Test, Trouble};
 use crate::{Error, Request, machine};
 use blame::Record;
 pub use news::{Board, Done, JobRow, News, Summary};
@@ -170,6 +170,9 @@ impl Supervisor<'_> {
     /// Brings the waiting jobs up to date with the files.
     fn list(&mut self) {
         let is_urgent = self.is_stale || self.is_idle() && !self.request.wait;
+        if is_urgent && self.is_idle() {
+            self.is_stale |= self.backlog.wake();
+        }
         let has_changed =
             self.backlog.look(is_urgent, &mut |event| (self.news)(News::Event(event)));
         if !self.is_stale && !has_changed {
@@ -221,15 +224,17 @@ impl Supervisor<'_> {
             }
             Move::Join { device, job, reason } => (device, job, reason, "joins"),
             Move::Begin { device, job, reason } => {
+                // Work that this run has done, or has seen another doing, is never set aside.
                 let is_begun =
                     self.records.get(&job.key()).is_some_and(|record| record.began_at.is_some());
-                let fresh = self.request.fresh && !is_begun;
+                let fresh = self.request.fresh && !is_begun && !self.backlog.has_rested(&job);
                 if job.is_search() {
                     let split =
                         Split::begin(job, self.files[job.file].clone(), fresh, self.inbox.clone());
                     self.splits.insert(job.key(), split);
                 } else {
-                    self.processes[device].order(Order::Test { job, fresh });
+                    let path = self.files[job.file].path.clone().into();
+                    self.processes[device].order(Order::Test(Test { job, path, fresh }));
                 }
                 (device, job, reason, "takes")
             }
@@ -271,7 +276,7 @@ impl Supervisor<'_> {
 
     fn begin_stopping(&mut self) {
         if !std::mem::replace(&mut self.is_stopping, true) {
-            self.processes.iter().for_each(|process| process.order(Order::Stop));
+            self.processes.iter_mut().for_each(Process::stop);
             self.splits.values().for_each(|split| split.stop.request());
         }
     }

@@ -1,6 +1,6 @@
 //! What a run has to show. How it is shown is not its business.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use minim_job::{Event, Progress};
 use minim_workdir::Outcome;
@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Supervisor;
 use crate::job::Job;
-use crate::placement::Presence;
+use crate::placement::{Post, Presence};
 
 /// Something that the user may want to know.
 #[derive(Debug)]
@@ -52,9 +52,9 @@ pub struct Done {
     #[serde(flatten)]
     pub outcome: Outcome,
     /// Its work file.
-    pub file: PathBuf,
+    pub file: String,
     /// The part of this run's work on it that each device did, by the device's name.
-    pub devices: std::collections::BTreeMap<String, f64>,
+    pub devices: BTreeMap<String, f64>,
 }
 
 /// The counts that end a run. Serialised, they are what `--json` prints.
@@ -73,7 +73,7 @@ pub struct Summary {
 
 impl Supervisor<'_> {
     pub(super) fn boards(&self) -> Vec<Board> {
-        let board = |(device, post): (usize, &crate::placement::Post)| {
+        let board = |(device, post): (usize, &Post)| {
             let search = self.roster.searches.iter().find(|job| Some(job.key()) == post.search);
             let row = |job: &Job| {
                 let parts = self.parts(job, device);
@@ -86,10 +86,10 @@ impl Supervisor<'_> {
             };
             let jobs: Vec<JobRow> = post.test.iter().chain(search).map(row).collect();
             let state = match post.presence {
-                Presence::Retired => ": retired",
-                Presence::Away if self.processes[device].id().is_some() => ": starting",
-                _ if post.trial.is_some() => ": measuring the gain from sharing",
-                _ if jobs.is_empty() => ": idle",
+                Presence::Retired => ", retired",
+                Presence::Away if self.processes[device].id().is_some() => ", starting",
+                _ if post.trial.is_some() => ", trying to share",
+                _ if jobs.is_empty() => ", idle",
                 _ => "",
             };
             Board { title: post.device.title() + state, jobs }
@@ -98,11 +98,7 @@ impl Supervisor<'_> {
     }
 
     /// Each device's part of `job`, which if it is a test runs on `device`.
-    pub(super) fn parts(
-        &self,
-        job: &Job,
-        device: usize,
-    ) -> std::collections::BTreeMap<String, f64> {
+    pub(super) fn parts(&self, job: &Job, device: usize) -> BTreeMap<String, f64> {
         let name = |device: usize| self.roster.posts[device].device.name.clone();
         let Some(split) = self.splits.get(&job.key()) else { return [(name(device), 1.0)].into() };
         let all: usize = split.counts.values().sum();

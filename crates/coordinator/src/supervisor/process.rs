@@ -37,6 +37,8 @@ pub(super) struct Process {
     pub(super) hand: Option<Hand>,
     silences: [Duration; 3],
     patience: Duration,
+    /// Each stall since work was last kept doubles that: the worker may only have been slow.
+    stalls: u32,
     failures_in_a_row: u32,
     wrong_answers: u32,
     restart_at: Instant,
@@ -50,6 +52,7 @@ impl Process {
             hand: None,
             silences: [Duration::ZERO; 3],
             patience,
+            stalls: 0,
             failures_in_a_row: 0,
             wrong_answers: 0,
             restart_at: Instant::now(),
@@ -106,7 +109,18 @@ impl Process {
     }
 
     pub(super) fn note_kept_work(&mut self) {
-        self.failures_in_a_row = 0;
+        (self.failures_in_a_row, self.stalls) = (0, 0);
+    }
+
+    /// Takes back a failure, which turned out to be a job's fault.
+    pub(super) fn forgive(&mut self) {
+        self.failures_in_a_row = self.failures_in_a_row.saturating_sub(1);
+    }
+
+    /// Asks it to save and end, which must not take long.
+    pub(super) fn stop(&mut self) {
+        self.order(Order::Stop);
+        self.stalls = 0;
     }
 
     /// Adds `elapsed` to the silence of each duty that it `has`, and fails if one has lasted too long.
@@ -123,13 +137,12 @@ impl Process {
                 Duration::ZERO
             };
         }
-        if self.silences.iter().all(|&silence| silence <= self.patience) {
+        let limit = self.patience.saturating_mul(1 << self.stalls.min(3));
+        if self.silences.iter().all(|&silence| silence <= limit) {
             return Ok(());
         }
-        let cause = format!("its worker stalled for {:.0} s", self.patience.as_secs_f64());
-        // It may only have been slow, and then it must get through in the end.
-        self.patience = self.patience.saturating_mul(2);
-        Err(Trouble::breakdown(cause))
+        self.stalls += 1;
+        Err(Trouble::breakdown(format!("its worker stalled for {:.0} s", limit.as_secs_f64())))
     }
 
     /// Kills it, and says how it had ended.

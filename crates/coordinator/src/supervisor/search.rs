@@ -2,10 +2,12 @@
 //! the result, exactly as `minim tf` runs it; only its searcher is the workers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use minim_factoring::{CLASS_MODULUS, ClassReport, Search, Searcher, SearcherError, Share};
 use minim_job::Stop;
@@ -15,7 +17,7 @@ use super::Message;
 use super::deal::Deal;
 use crate::files::File;
 use crate::job::{Job, Key};
-use crate::protocol::{Hand, Trouble};
+use crate::protocol::{Blame, Hand, Trouble};
 
 /// The values of k that the first slice of a device is guessed to take.
 const FIRST_SLICE: u128 = 1 << 28;
@@ -39,7 +41,7 @@ pub(super) struct Split {
     pub(super) stop: Stop,
     /// How many classes each device has been first to finish.
     pub(super) counts: BTreeMap<usize, usize>,
-    file: usize,
+    path: OsString,
     answers: Sender<Answer>,
     dealt: Option<(Wish, Deal)>,
 }
@@ -51,7 +53,7 @@ impl Split {
         let split = Self {
             stop: stop.clone(),
             counts: BTreeMap::new(),
-            file: job.file,
+            path: file.path.clone().into(),
             answers,
             dealt: None,
         };
@@ -66,9 +68,13 @@ impl Split {
             let mut task = TfTask::with_searcher(Box::new(workers));
             task.fresh = fresh;
             let mut report = |event| drop(inbox.send(Message::Searching(key, event)));
-            let ran =
-                file.folder.run_line(&file.name, job.work, Task::Tf(task), &stop, &mut report);
-            drop(inbox.send(Message::Searched(key, ran.map_err(Trouble::from))));
+            let run =
+                || file.folder.run_line(&file.name, job.work, Task::Tf(task), &stop, &mut report);
+            let ran = match panic::catch_unwind(AssertUnwindSafe(run)) {
+                Ok(ran) => ran.map_err(Trouble::from),
+                Err(_) => Err(Trouble::of(Blame::Job, "it met a bug in minim, shown above")),
+            };
+            drop(inbox.send(Message::Searched(key, ran)));
         });
         split
     }
@@ -94,7 +100,7 @@ impl Split {
         let (exponent, bits) = (search.exponent(), search.bits());
         (!classes.is_empty()).then_some(Hand {
             deal: *number,
-            file: self.file,
+            path: self.path.clone(),
             exponent,
             bits,
             classes,
@@ -156,7 +162,7 @@ impl Searcher for Workers {
         }));
 
         // Answers are gathered for a whole slice, so that the job's speed is that of all devices.
-        let (start, mut reports) = (std::time::Instant::now(), Vec::new());
+        let (start, mut reports) = (Instant::now(), Vec::new());
         while !asked.classes.is_empty()
             && let Ok(answer) = self.answered.recv_timeout(slice.saturating_sub(start.elapsed()))
         {

@@ -1,10 +1,12 @@
 //! A worker: one device, with a thread for tests and one for factoring. On a card, those are two
 //! streams of one context.
 
+mod card;
 mod searching;
 mod testing;
 
-use std::sync::RwLock;
+use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{io, panic, process, thread};
@@ -13,19 +15,28 @@ use minim_gpu::DeviceChoice;
 use minim_job::{Parent, Stop};
 use minim_mersenne::Exponent;
 use minim_probe::profile;
+use minim_workdir::Settings;
 
 use crate::files::File;
 use crate::protocol::{Order, Posting, Reply, Trouble};
 use crate::{Error, Request, Speeds};
+use card::Card;
 
 /// What a worker's threads share.
 struct Site {
     parent: Parent<Reply>,
     stop: Stop,
-    files: Vec<File>,
+    /// With this worker's device.
+    flags: Settings,
     gpu: Option<minim_gpu::Device>,
-    /// Jobs hold this for reading while they work, and a trial for writing, to have the card alone.
-    card: RwLock<()>,
+    card: Card,
+}
+
+impl Site {
+    /// Opens a job's file anew, so that no other folder's trouble can stop this worker.
+    fn file(&self, path: &OsStr) -> Result<File, Error> {
+        File::open(Path::new(path), self.flags.clone(), &mut drop)
+    }
 }
 
 /// Works for the supervisor that started this process with `request` and `posting`.
@@ -45,8 +56,10 @@ pub fn serve(request: &Request, posting: &str) -> Result<(), Error> {
         process::abort();
     }));
 
-    let (files, gpu) = match open(request, &posting) {
-        Ok(opened) => opened,
+    let device: DeviceChoice =
+        posting.device.parse().map_err(|error| Error::Worker(io::Error::other(error)))?;
+    let gpu = match device.resolve() {
+        Ok((gpu, _)) => gpu,
         Err(error) => {
             parent.reply(&Reply::Failed(Trouble::breakdown(error)));
             return Ok(());
@@ -56,14 +69,16 @@ pub fn serve(request: &Request, posting: &str) -> Result<(), Error> {
         || Speeds::measure(&posting.device, &mut |event| parent.reply(&Reply::Starting(event)));
     parent.reply(&Reply::Ready(posting.measures_profile.then(measure).flatten()));
 
-    let site = &Site { parent, stop, files, gpu, card: RwLock::new(()) };
+    let mut flags = request.flags.clone();
+    flags.device = Some(device);
+    let site = &Site { parent, stop, flags, gpu, card: Card::default() };
     let ((tests, test_orders), (hands, hand_orders)) = (mpsc::channel(), mpsc::channel());
     thread::scope(|scope| {
         let tester = scope.spawn(move || testing::work(site, &test_orders));
         scope.spawn(move || searching::work(site, &hand_orders));
         while !site.stop.is_requested() {
             match orders.recv_timeout(Duration::from_millis(50)) {
-                Ok(Order::Test { job, fresh }) => drop(tests.send((job, fresh))),
+                Ok(Order::Test(test)) => drop(tests.send(test)),
                 Ok(Order::Search(hand)) => drop(hands.send(hand)),
                 Ok(Order::Try(exponent)) => drop(scope.spawn(move || try_sharing(site, exponent))),
                 Ok(Order::Stop) | Err(RecvTimeoutError::Disconnected) => site.stop.request(),
@@ -77,24 +92,9 @@ pub fn serve(request: &Request, posting: &str) -> Result<(), Error> {
     })
 }
 
-/// The files, with this worker's device as their own, and that device if it is a GPU.
-fn open(
-    request: &Request,
-    posting: &Posting,
-) -> Result<(Vec<File>, Option<minim_gpu::Device>), Error> {
-    let device: DeviceChoice =
-        posting.device.parse().map_err(|error| Error::Worker(io::Error::other(error)))?;
-    let (gpu, _) = device.resolve()?;
-    let mut request = request.clone();
-    request.flags.device = Some(device);
-    Ok((File::all(&request, &mut drop)?, gpu))
-}
-
 fn try_sharing(site: &Site, exponent: Exponent) {
-    let _alone = site.card.write();
     if let Some(gpu) = &site.gpu {
-        site.parent.reply(&Reply::Tried(
-            profile::sharing(gpu, exponent).map(|gains| gains[0]).map_err(Trouble::from),
-        ));
+        let gains = site.card.alone(|| profile::sharing(gpu, exponent));
+        site.parent.reply(&Reply::Tried(gains.map(|gains| gains[0]).map_err(Trouble::from)));
     }
 }

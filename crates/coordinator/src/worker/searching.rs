@@ -3,16 +3,19 @@
 use std::collections::HashSet;
 use std::sync::mpsc::Receiver;
 
-use minim_factoring::{Request, Search, Searcher, SearcherError, SieveChoice, TesterChoice};
+use minim_factoring::{Request, Search, Searcher, SieveChoice, TesterChoice};
+use minim_workdir::Settings;
 
 use super::Site;
-use crate::protocol::{Hand, Reply};
+use crate::protocol::{Blame, Hand, Reply, Trouble};
 
 #[derive(Default)]
 struct Searching {
     hand: Option<Hand>,
     /// The latest deal, and its classes that have been reported. A hand may cross a report of them.
     reported: (u64, HashSet<u32>),
+    /// The settings of that deal's folder.
+    settings: Option<Settings>,
     searcher: Option<(Request, Box<dyn Searcher>)>,
 }
 
@@ -25,7 +28,7 @@ pub(super) fn work(site: &Site, orders: &Receiver<Option<Hand>>) {
         }
         orders.try_iter().for_each(|hand| searching.take(hand));
         if let Err(error) = searching.advance(site) {
-            site.parent.reply(&Reply::Failed(error.into()));
+            site.parent.reply(&Reply::Failed(error));
             searching = Searching::default();
         }
     }
@@ -36,17 +39,24 @@ impl Searching {
         self.hand = hand;
         let Some(hand) = &mut self.hand else { return };
         if self.reported.0 != hand.deal {
-            self.reported = (hand.deal, HashSet::new());
+            (self.reported, self.settings) = ((hand.deal, HashSet::new()), None);
         }
         hand.classes.retain(|class| !self.reported.1.contains(class));
     }
 
-    fn advance(&mut self, site: &Site) -> Result<(), SearcherError> {
+    fn advance(&mut self, site: &Site) -> Result<(), Trouble> {
         let Some(hand) = self.hand.as_mut().filter(|hand| !hand.classes.is_empty()) else {
             return Ok(());
         };
-        let _turn = site.card.read();
-        let settings = site.files[hand.file].folder.settings();
+        let _turn = site.card.turn();
+        let settings = match &mut self.settings {
+            Some(settings) => settings,
+            none => {
+                let file =
+                    site.file(&hand.path).map_err(|error| Trouble::of(Blame::Mismatch, error))?;
+                none.insert(file.folder.settings().clone())
+            }
+        };
         let mut request = settings.searcher();
         if site.gpu.is_none() {
             // What a folder asks of its GPUs is no reason for the CPU not to help.

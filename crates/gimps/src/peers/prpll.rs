@@ -14,6 +14,7 @@ use crate::text::{self, TextError, read_text};
 
 const MOST_HEADER_BYTES: usize = 256;
 const CHECKSUM_BYTES: usize = 4;
+const MOST_PROOF_POWER: u32 = 12;
 
 /// A point of a PRP test, at the end of a block.
 #[derive(Clone, Debug)]
@@ -49,7 +50,10 @@ pub fn settings(folder: &Path) -> Result<Settings, TextError> {
                 "-cpu" => settings.computer = Some(value),
                 "-results" => settings.results_file = Some(value),
                 "-device" | "-d" => settings.device = settings.number(&path, flag, (number, value)),
-                "-proof" => settings.proof_power = settings.number(&path, flag, (number, value)),
+                "-proof" => {
+                    let power = settings.number(&path, flag, (number, value));
+                    settings.proof_power = power.map(|power: u32| power.min(MOST_PROOF_POWER));
+                }
                 "-dir" | "-pool" | "-uid" | "-pci" => settings.complaints.push(format!(
                     "{}, line {number}: {flag} is ignored; docs/switching.md says what takes its place",
                     path.display()
@@ -87,7 +91,7 @@ pub fn read_ll(path: &Path, exponent: Exponent) -> Result<LlState, String> {
     };
     check_exponent(number(p)?, exponent)?;
     Ok(LlState {
-        iteration: number(iteration)?,
+        iteration: confirmed(number(iteration)?, path)?,
         shift: 0,
         residue: residue(&body, checksum, exponent)?,
     })
@@ -104,7 +108,7 @@ pub fn read_prp(path: &Path, exponent: Exponent) -> Result<PrpState, String> {
     check_exponent(number(p)?, exponent)?;
     let checksum = if version == "12" { Some(number(last)?) } else { None };
     Ok(PrpState {
-        iteration: number(iteration)?,
+        iteration: confirmed(number(iteration)?, path)?,
         block: number(block)?,
         product: residue(&body, checksum, exponent)?,
         res64: res64.to_owned().try_into().map_err(|_| unknown_header())?,
@@ -119,6 +123,18 @@ pub fn read_residue(path: &Path, exponent: Exponent) -> Result<Residue, String> 
         None,
         exponent,
     )
+}
+
+/// `iteration`, unless the name `<p>-<iteration>` gives another. No checksum covers the first line,
+/// and a test that miscounted would pass every check.
+fn confirmed(iteration: u64, path: &Path) -> Result<u64, String> {
+    let named = || path.file_stem()?.to_str()?.split_once('-')?.1.parse::<u64>().ok();
+    match named().filter(|&named| named != iteration) {
+        Some(named) => {
+            Err(format!("its name says iteration {named}, and its first line {iteration}"))
+        }
+        None => Ok(iteration),
+    }
 }
 
 fn files_ending(folder: &Path, ending: &'static str) -> impl Iterator<Item = PathBuf> + use<> {

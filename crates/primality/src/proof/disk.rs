@@ -16,7 +16,7 @@ use crate::PrpFiles;
 const FORMAT: Format = Format::new("proof-plan", 1);
 
 /// The folder of a test's residues, and the file of its promise, within its own folder.
-pub(super) const RESIDUES: &str = "residues";
+pub(crate) const RESIDUES: &str = "residues";
 const PROMISE: &str = "proof-plan";
 
 /// More than a residue's file has beside the residue.
@@ -65,23 +65,26 @@ pub(super) fn take_turn(test: &Path) -> Option<Lock> {
         .ok()
 }
 
-/// The bytes that a test's proof may take, and what limits them. One that `is_new` also leaves the
-/// disk that others have yet to fill.
+/// The bytes that a test's proof may take, and what limits them. The free disk, less what others have
+/// yet to fill, limits only one that `is_new`: no saved residue goes before a write has failed.
 pub(super) fn room(exponent: Exponent, place: &PrpFiles, is_new: bool) -> (u64, &'static str) {
     let all = place.folder.parent().unwrap_or(&place.folder);
     let (mut taken, mut yet_to_fill) = (0, 0);
     for other in entries(all).filter(|other| *other != place.folder) {
-        // Work that has been set aside has a suffix, and grows no more.
-        let promise = Promise::read(&other).filter(|_| other.extension().is_none());
-        let (used, promised) = (used(&other), promise.map_or(0, |promise| promise.bytes));
+        // Work that has been set aside has a suffix, and grows no more. Nor does a brief trial.
+        let used = used(&other);
+        let grows =
+            other.extension().is_none() && (used > 0 || other.with_extension("lock").exists());
+        let promised = Promise::read(&other).filter(|_| grows).map_or(0, |promise| promise.bytes);
         (taken, yet_to_fill) =
             (taken + used.max(promised), yet_to_fill + promised.saturating_sub(used));
     }
     let checkpoints = CHECKPOINT_RESIDUES * Residue::byte_length(exponent) as u64;
-    let spoken_for = if is_new { yet_to_fill + checkpoints } else { 0 };
-    let free = minim_store::free_bytes(all).unwrap_or(u64::MAX).saturating_add(used(&place.folder));
+    let free = minim_store::free_bytes(all).filter(|_| is_new).map_or(u64::MAX, |free| {
+        (free + used(&place.folder)).saturating_sub(yet_to_fill + checkpoints)
+    });
     let allowed = place.proof_disk.unwrap_or(u64::MAX).saturating_sub(taken);
-    (free.saturating_sub(spoken_for), "the free disk").min((allowed, "the setting proof-disk"))
+    (free, "the free disk").min((allowed, "the setting proof-disk"))
 }
 
 /// `bytes` in the unit that suits them.

@@ -15,6 +15,7 @@ mod verify;
 use minim_mersenne::{Cofactor, Residue};
 use sha3::{Digest, Sha3_256};
 
+pub(crate) use disk::RESIDUES;
 pub use file::Proof;
 pub use plan::MAX_PROOF_POWER;
 pub(crate) use prover::Proved;

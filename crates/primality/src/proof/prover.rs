@@ -69,8 +69,14 @@ impl Residues {
             };
             match attempt {
                 1 => (calculator.report)(Event::Warning(format!("{cause}; building it again"))),
-                MOST_ATTEMPTS => self.lower_to(0, &cause, calculator.report),
-                _ => self.lower_to(self.power() - 1, &cause, calculator.report),
+                _ if attempt < MOST_ATTEMPTS && self.power() > 1 => {
+                    self.lower_to(self.power() - 1, &cause, calculator.report);
+                }
+                _ => self.lower_to(
+                    0,
+                    &format!("{cause} once more (which calls for a double check)"),
+                    calculator.report,
+                ),
             }
         }
         Ok(Proved::No)

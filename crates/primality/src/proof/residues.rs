@@ -81,8 +81,7 @@ pub(crate) struct Residues {
 
 impl Residues {
     pub(super) fn new(exponent: Exponent, power: u32, place: &PrpFiles) -> Self {
-        let folder = place.folder.join(disk::RESIDUES);
-        let files = Files { exponent, folder, peer: place.peer_residues.clone() };
+        let files = Files { exponent, folder: place.residues(), peer: place.peer_residues.clone() };
         Self { files, power, points: points(exponent, power).collect() }
     }
 
