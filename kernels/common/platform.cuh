@@ -9,6 +9,9 @@ using u64 = unsigned long long;
 
 #define DEVICE __device__ __forceinline__
 
+/// Marks a pointer to device memory, in the headers that OpenCL shares.
+#define GLOBAL
+
 #if __CUDA_ARCH__
 #define UNROLL _Pragma("unroll")
 
@@ -22,6 +25,8 @@ DEVICE void* shared_memory() {
 #endif
 
 DEVICE u32 thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
+DEVICE u32 threads_in_grid() { return gridDim.x * blockDim.x; }
+DEVICE u32 thread_in_block() { return threadIdx.x; }
 
 /// The number of the multiprocessor that holds this block. The twin makes two of the CPU.
 DEVICE u32 multiprocessor() {

@@ -10,33 +10,9 @@
 #else
 #include "factoring/fp64.cuh"
 #endif
+#include "factoring/batch.h"
 
 constexpr u32 THREADS = BLOCK_THREADS, WARPS = THREADS / 32;
-constexpr u32 SEGMENT_WORDS = 8192, SEGMENT_BITS = 32 * SEGMENT_WORDS;
-constexpr u32 MOST_MULTIPROCESSORS = 256;
-
-struct Piece {
-    Value first;
-    u64 first_k;
-    u32 length;
-    u32 first_segment;            // counted through the batch
-    u32 sample_mask, sample_key;  // candidate i is reported if i & sample_mask is sample_key
-};
-
-/// A candidate that is in the sample, or may divide 2^p - 1.
-struct Record {
-    Value residue;
-    u32 piece, index;
-};
-
-struct Tally {
-    u32 records;  // counts on past the buffer's end
-    u32 audited;  // candidates tested in the audited segment
-    u32 tested[MOST_PIECES];
-    u64 checksums[MOST_PIECES];  // with CHECKSUM: the sum of the tested candidates' residues
-    u32 taken[MOST_PIECES];      // with HELD: the segments handed out, by a launch's first piece
-    u32 residents[MOST_MULTIPROCESSORS];
-};
 
 struct Prime {
     u32 value;

@@ -70,3 +70,17 @@ DEVICE int may_be_one(Value x, Modulus modulus) {
     const u32 low = x.limb[0], next = x.limb[1];
     return (low == 1 && next == 0) || (low == ((modulus.q.limb[0] + 1) & LIMB_MASK) && (next == modulus.q.limb[1] || low == 0));
 }
+
+/// The low 64 bits of x mod q, for x below 2q.
+DEVICE u64 res64(Value x, Modulus modulus) {
+    Value less_q;
+    u32 borrow = 0;
+    UNROLL for (u32 i = 0; i < LIMBS; i++) {
+        const u32 difference = x.limb[i] - modulus.q.limb[i] - borrow;
+        less_q.limb[i] = difference & LIMB_MASK;
+        borrow = difference >> 31;
+    }
+    u64 bits = 0;
+    UNROLL for (u32 i = 0; i < 3; i++) bits += (u64)(borrow ? x.limb[i] : less_q.limb[i]) << (LIMB_BITS * i);
+    return bits;
+}

@@ -1,22 +1,6 @@
-// What both GPU engines need when they turn a convolution's outputs back into words.
+// Watching the round-off, where values are rounded to multiples of a power of two.
 #pragma once
-#include "common/platform.cuh"
-
-/// Adding 1.5 * 2^52 rounds any value below 2^51 in magnitude to an integer.
-constexpr double ROUNDER = 6755399441055744.0;
-
-/// What the kernels tell the host about a run of iterations. The host zeroes it beforehand.
-struct Status {
-    u32 counter;   // how the kernels know which iteration it is
-    u32 roundoff;  // the high half of a double
-    u32 stalled;   // a block gave up waiting for another
-};
-
-/// Lucas-Lehmer's shifted 2, for one iteration. `word` is past the end if there is none.
-struct Subtrahend {
-    u32 word;
-    u32 amount;
-};
+#include "squaring/words.h"
 
 /// The largest rounding error that a thread has seen. The high halves of positive doubles order
 /// as integers, subtract as logarithms, and put a NaN far above any true error.

@@ -2,6 +2,9 @@
 //!
 //! Kernels are CUDA C++20 with no includes from outside this folder. Each takes a single struct,
 //! whose twin in Rust stands beside the code that launches it.
+//!
+//! Some have a version in OpenCL C, and share their arithmetic with it through `.h` files. There a
+//! kernel takes the addresses with which its struct begins as buffers, and then the rest by value.
 
 /// One file of kernel source.
 #[derive(Clone, Copy, Debug)]
@@ -11,11 +14,16 @@ pub struct Source {
     pub path: &'static str,
     /// The whole text.
     pub text: &'static str,
+    /// Its version in OpenCL C, if it has one.
+    pub opencl: Option<&'static Source>,
 }
 
 macro_rules! embed {
     ($path:literal) => {
-        Source { path: $path, text: include_str!(concat!("../", $path)) }
+        Source { path: $path, text: include_str!(concat!("../", $path)), opencl: None }
+    };
+    ($path:literal, $opencl:literal) => {
+        Source { opencl: Some(&embed!($opencl)), ..embed!($path) }
     };
 }
 
@@ -26,23 +34,25 @@ pub const FUSED: Source = embed!("squaring/fused.cu");
 pub const MULTIPLY: Source = embed!("squaring/multiply.cu");
 
 /// The kernel that copies a residue within a device.
-pub const COPY: Source = embed!("squaring/copy.cu");
+pub const COPY: Source = embed!("squaring/copy.cu", "squaring/copy.cl");
 
-/// The kernels that surround a library's FFT in the `cufft` squaring engine.
-pub const PLAIN: Source = embed!("squaring/plain.cu");
+/// The kernels that surround a library's FFT in the `cufft` and `vkfft` squaring engines.
+pub const PLAIN: Source = embed!("squaring/plain.cu", "squaring/plain.cl");
 
 /// The sieve and the testers of trial factoring.
-pub const SEARCH: Source = embed!("factoring/search.cu");
+pub const SEARCH: Source = embed!("factoring/search.cu", "factoring/search.cl");
 
 /// Pure loads on memory and on the multipliers.
 pub const LOADS: Source = embed!("probe/loads.cu");
 
 /// The patterns with which the self-test fills and checks memory.
-pub const PATTERNS: Source = embed!("selftest/patterns.cu");
+pub const PATTERNS: Source = embed!("selftest/patterns.cu", "selftest/patterns.cl");
 
 /// Every file that a kernel may include.
 pub const HEADERS: &[Source] = &[
-    embed!("common/platform.cuh"),
+    embed!("common/platform.cl"),
+    embed!("common/platform.cuh", "common/platform.cl"),
+    embed!("factoring/batch.h"),
     embed!("factoring/checksum.cuh"),
     embed!("factoring/fp64.cuh"),
     embed!("factoring/launch.cuh"),
@@ -52,7 +62,10 @@ pub const HEADERS: &[Source] = &[
     embed!("factoring/sieve.cuh"),
     embed!("factoring/split.cuh"),
     embed!("factoring/test.cuh"),
+    embed!("selftest/patterns.h"),
+    embed!("squaring/plain.h"),
     embed!("squaring/words.cuh"),
+    embed!("squaring/words.h"),
     embed!("squaring/fused/carry.cuh"),
     embed!("squaring/fused/columns.cuh"),
     embed!("squaring/fused/dft.cuh"),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use minim_gpu::{Device, DeviceChoice, Error};
+use minim_gpu::{Device, DeviceChoice, Error, Survey};
 use minim_topology::Sensors;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,9 @@ pub struct Card {
     pub name: String,
     /// CUDA's number, which `--device` takes. The CPU has none.
     pub index: Option<usize>,
+    /// The N of `opencl:N`, which `--device` takes instead if OpenCL drives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opencl: Option<usize>,
     /// nvidia-smi's number, which tools that set clocks take.
     pub nvidia_smi_index: Option<u32>,
     /// Its place on the bus.
@@ -28,10 +31,16 @@ impl Card {
         Self {
             name: gpu.name.clone(),
             index: Some(gpu.index),
+            opencl: gpu.opencl.as_ref().map(|opencl| opencl.number),
             nvidia_smi_index: Sensors::of(gpu).nvidia_smi_index(),
             pci_address: gpu.pci_address().ok(),
-            uuid: Some(gpu.uuid.clone()),
+            uuid: Some(gpu.uuid.clone()).filter(|uuid| !uuid.is_empty()),
         }
+    }
+
+    /// Whether `other` is this device under the same API, so that their speeds can be compared.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        (&self.uuid, self.opencl) == (&other.uuid, other.opencl)
     }
 }
 
@@ -40,6 +49,9 @@ impl fmt::Display for Card {
         let Some(index) = self.index else { return formatter.write_str(&self.name) };
         let smi_index = self.nvidia_smi_index.map_or("?".into(), |index| index.to_string());
         let address = self.pci_address.as_deref().unwrap_or("?");
+        if let Some(number) = self.opencl {
+            return write!(formatter, "opencl:{number} ({}, PCI {address})", self.name);
+        }
         write!(formatter, "GPU {index} ({}, PCI {address}, nvidia-smi {smi_index})", self.name)
     }
 }
@@ -56,14 +68,13 @@ pub(crate) fn choose(
             chosen.push(None);
             continue;
         }
-        let survey = minim_gpu::survey()?;
+        let survey = Survey::for_choices(std::slice::from_ref(choice))?;
         chosen.push(Some(survey.choose(choice)?.clone()));
-        if matches!(choice, DeviceChoice::Auto | DeviceChoice::Gpu) {
-            for gpu in survey.devices {
-                if gpu.is_supported() {
-                    chosen.push(Some(gpu));
-                } else {
-                    warn(format!("{gpu} is too old for minim, and is not tested"));
+        if choice.is_open() {
+            for gpu in survey.gpus() {
+                match gpu.check() {
+                    Ok(()) => chosen.push(Some(gpu.clone())),
+                    Err(error) => warn(format!("{error}; it is not tested")),
                 }
             }
         }

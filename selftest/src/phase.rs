@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use minim_gpu::Device;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -84,6 +85,15 @@ impl Phase {
 
     pub(crate) fn on_cpu() -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().filter(|phase| phase.rigs().iter().all(|rig| rig.runs_on_cpu()))
+    }
+
+    /// OpenCL has neither the card's sieve nor the FP64 testers, and LL only where it has FP64.
+    pub(crate) fn on_gpu(gpu: &Device) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|phase| match phase {
+            Self::TfFp64 | Self::TfInteger => gpu.opencl.is_none(),
+            Self::LlL2 | Self::LlMemory | Self::Together | Self::Bursts => gpu.has_fp64(),
+            Self::TfCpuSieve | Self::Memory | Self::Transfers => true,
+        })
     }
 
     pub(crate) fn list(phases: impl IntoIterator<Item = Self>) -> String {

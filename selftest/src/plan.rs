@@ -41,8 +41,8 @@ pub struct Request {
 /// A worker's orders.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Plan {
-    /// CUDA's index for the card, or none for the CPU.
-    pub(crate) gpu: Option<usize>,
+    /// What `--device` calls the card, or none for the CPU.
+    pub(crate) gpu: Option<String>,
     pub(crate) phases: Vec<Phase>,
     pub(crate) rounds: u64,
     pub(crate) phase_length: Duration,
@@ -54,11 +54,14 @@ pub(crate) struct Plan {
 impl Plan {
     pub(crate) fn new(request: &Request, gpu: Option<&Device>) -> Result<Self, Error> {
         let (mut phases, longest) = match gpu {
-            Some(_) => (Phase::ALL.to_vec(), GPU_PHASE),
+            Some(gpu) => (Phase::on_gpu(gpu).collect::<Vec<_>>(), GPU_PHASE),
             None => (Phase::on_cpu().collect(), CPU_PHASE),
         };
         if let Some(&phase) = request.phases.iter().find(|phase| !phases.contains(phase)) {
-            return Err(Error::NeedsGpu { phase });
+            return Err(match gpu {
+                Some(gpu) => Error::NotOnOpenCl { phase, device: gpu.to_string(), others: phases },
+                None => Error::NeedsGpu { phase },
+            });
         }
         phases.retain(|phase| request.phases.is_empty() || request.phases.contains(phase));
 
@@ -66,7 +69,7 @@ impl Plan {
         let each = request.duration.map_or(longest, |duration| duration / phases.len() as u32);
         let rounds = each.div_duration_f64(longest).ceil().max(1.0);
         Ok(Self {
-            gpu: gpu.map(|gpu| gpu.index),
+            gpu: gpu.map(|gpu| gpu.choice().to_string()),
             phases,
             rounds: rounds as u64,
             phase_length: Duration::from_secs_f64(each.as_secs_f64() / rounds),

@@ -81,7 +81,7 @@ pub fn run(
     }
     let report = |record: &Record| {
         let baseline =
-            earlier.iter().flatten().find(|earlier| earlier.card.uuid == record.card.uuid);
+            earlier.iter().flatten().find(|earlier| earlier.card.is_same_as(&record.card));
         let mut report = record.report(baseline);
         if earlier.is_some() && report.phases.iter().all(|phase| phase.of_baseline.is_none()) {
             report.warnings.push(

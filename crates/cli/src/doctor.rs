@@ -3,7 +3,7 @@
 use std::io;
 
 use clap::Args;
-use minim_gpu::{Device, DeviceChoice, Library, Survey};
+use minim_gpu::{Device, DeviceChoice, HAS_VKFFT, Library, OpenCl, Survey};
 use serde_json::{Value, json};
 
 use crate::console::Console;
@@ -23,6 +23,7 @@ pub(crate) fn run(arguments: &Arguments, console: &mut Console) -> Result<(), Fa
         Ok(survey) => (survey, Vec::new()),
         Err(error) => (Survey::default(), vec![error.to_string()]),
     };
+    let survey = survey.with_opencl();
     let has_driver = survey.cuda_version.is_some();
     if arguments.install
         && (Library::Nvrtc.load().is_err() || has_driver && Library::Cufft.load().is_err())
@@ -47,20 +48,29 @@ pub(crate) fn run(arguments: &Arguments, console: &mut Console) -> Result<(), Fa
         libraries.push(json!({ "name": library.name(), "version": version.as_ref().ok() }));
         problems.extend(version.err().filter(|_| has_driver).map(|error| error.to_string()));
     }
-    for gpu in &survey.devices {
+    let vkfft = if HAS_VKFFT { "built in" } else { "missing" };
+    console.print(format_args!("VkFFT   {vkfft}"))?;
+    if let Some(reason) = &survey.why_no_opencl {
+        console.print(format_args!("OpenCL  none: {reason}"))?;
+    }
+    for gpu in survey.devices.iter().chain(&survey.opencl_devices) {
         console.print(describe(gpu))?;
         if let Some(warning) = gpu.weak_fp64_warning() {
             console.print(format_args!("        {warning}"))?;
         }
     }
 
-    let default = survey.choose(&DeviceChoice::Auto);
+    let default = survey.choose_with_fp64(&DeviceChoice::Auto);
+    if !HAS_VKFFT && default.as_ref().is_ok_and(|gpu| gpu.opencl.is_some()) {
+        problems.push(minim_gpu::Error::NoVkfft.to_string());
+    }
     let verdict = match &default {
         _ if !problems.is_empty() => problems.join("\n"),
         Ok(gpu) => format!("Ready: tests run on {gpu}."),
         Err(minim_gpu::Error::NoGpu { reason }) => format!(
             "Tests run on the CPU, because {reason}. For speed, use an NVIDIA card from 2018 or later with \
-             driver 525 or later, and run `minim doctor --install`."
+             driver 525 or later, and run `minim doctor --install`; or a card with FP64 and \
+             its maker's OpenCL driver."
         ),
         Err(error) => error.to_string(),
     };
@@ -70,7 +80,9 @@ pub(crate) fn run(arguments: &Arguments, console: &mut Console) -> Result<(), Fa
         "cuda": driver,
         "libraries": libraries,
         "gpus": survey.devices.iter().map(to_json).collect::<Vec<_>>(),
-        "default_device": default.map_or("cpu".into(), |gpu| gpu.index.to_string()),
+        "vkfft": HAS_VKFFT,
+        "opencl": survey.opencl_devices.iter().filter_map(opencl_to_json).collect::<Vec<_>>(),
+        "default_device": default.map_or("cpu".into(), |gpu| gpu.choice().to_string()),
         "problems": problems,
     }))
 }
@@ -87,7 +99,40 @@ fn install() -> Result<(), Failure> {
     ))
 }
 
+fn describe_opencl(gpu: &Device, opencl: &OpenCl) -> String {
+    let remark = match gpu.check() {
+        Err(error) => format!(": {error}"),
+        Ok(()) if opencl.has_cuda_twin => format!(": the same card as GPU {}", gpu.index),
+        Ok(()) if opencl.is_cpu => ": a CPU, used only if --device names it".into(),
+        Ok(()) => String::new(),
+    };
+    format!(
+        "{} {}, {} MiB, on {}{remark}",
+        gpu.choice(),
+        gpu.name,
+        gpu.memory_bytes >> 20,
+        opencl.platform
+    )
+}
+
+fn opencl_to_json(gpu: &Device) -> Option<Value> {
+    let opencl = gpu.opencl.as_ref()?;
+    Some(json!({
+        "device": gpu.choice().to_string(),
+        "name": gpu.name,
+        "platform": opencl.platform,
+        "is_cpu": opencl.is_cpu,
+        "has_fp64": opencl.has_fp64,
+        "memory_bytes": gpu.memory_bytes,
+        "cuda_index": opencl.has_cuda_twin.then_some(gpu.index),
+        "supported": gpu.is_supported(),
+    }))
+}
+
 fn describe(gpu: &Device) -> String {
+    if let Some(opencl) = &gpu.opencl {
+        return describe_opencl(gpu, opencl);
+    }
     let Device { index, name, uuid, memory_bytes, limits, .. } = gpu;
     let support = if gpu.is_supported() { "" } else { " (too old)" };
     format!(

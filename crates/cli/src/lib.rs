@@ -103,7 +103,7 @@ struct Common {
     /// The work folder, for settings, checkpoints and results
     #[arg(long, global = true, default_value = ".")]
     dir: PathBuf,
-    /// auto, gpu, cpu, or a CUDA index or UUID; a comma list where a command uses several [default: auto]
+    /// auto, gpu, cpu, a CUDA index or UUID, or opencl:N; a comma list where a command uses several [default: auto]
     #[arg(short, long = "device", global = true, value_name = "D", value_parser = parse_devices)]
     devices: Option<Devices>,
     /// Print the outcome as JSON, and nothing else on stdout

@@ -45,7 +45,7 @@ pub(crate) fn run(
             "only a GPU can be profiled: leave out --device cpu",
         ));
     }
-    let device = minim_gpu::survey()
+    let device = minim_gpu::Survey::for_choices(std::slice::from_ref(&choice))
         .and_then(|survey| survey.choose(&choice).cloned())
         .map_err(profile::Error::from)?;
     if !arguments.sharing.is_empty() {

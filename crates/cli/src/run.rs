@@ -172,11 +172,14 @@ fn describe_device(device: &Device) -> String {
     let Device { cpus, numa_node, speeds, .. } = device;
     let cpus = cpus.as_ref().map_or("unknown".into(), ToString::to_string);
     let node = numa_node.map(|node| format!(", NUMA node {node}")).unwrap_or_default();
+    let testing = match speeds.can_test() {
+        true => format!("take {:.0} µs an iteration at 147M", speeds.us_per_iteration[1]),
+        false => "run no LL or PRP".into(),
+    };
     format!(
-        "{}: CPUs {cpus}{node}; {} to take {:.0} µs an iteration at 147M, and to factor {:.0} GHz-days a day",
+        "{}: CPUs {cpus}{node}; {} to {testing}, and to factor {:.0} GHz-days a day",
         device.title(),
         if speeds.measured { "measured" } else { "assumed" },
-        speeds.us_per_iteration[1],
         speeds.ghz_days_per_day
     )
 }

@@ -50,13 +50,12 @@ pub(crate) fn run(
     common: &Common,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    let mut topology = match &arguments.from {
-        Some(path) => Topology::read(path)?,
-        None => Topology::discover(Path::new("/"))?,
+    let topology = match (&arguments.from, &common.devices) {
+        (Some(path), Some(devices)) => Topology::read(path)?.select(&devices.0)?,
+        (Some(path), None) => Topology::read(path)?,
+        (None, Some(devices)) => Topology::discover_chosen(&devices.0, Path::new("/"))?,
+        (None, None) => Topology::discover(Path::new("/"))?,
     };
-    if let Some(devices) = &common.devices {
-        topology = topology.select(&devices.0)?;
-    }
     let Some(form) = arguments.bind else {
         describe(&topology).iter().try_for_each(|line| console.print(line.trim_end()))?;
         return console.print_json(&topology);
@@ -107,8 +106,9 @@ fn describe_gpu(gpu: &Gpu) -> Vec<String> {
         return vec![format!("GPU {index:<3} unknown model, {affinity}")];
     }
     let (address, now, most) = (known(pci_address), known(pcie), known(pcie_max));
+    let opencl = gpu.opencl.map(|_| format!("{}, ", gpu.label())).unwrap_or_default();
     vec![
-        format!("GPU {index:<3} {}, {}", known(name), known(uuid)),
+        format!("GPU {index:<3} {opencl}{}, {}", known(name), known(uuid)),
         format!("        PCI {address}, PCIe {now} (at best {most}), {affinity}"),
     ]
 }

@@ -88,10 +88,9 @@ impl Trouble {
     }
 
     fn new(cause: impl ToString, is_failed_check: bool, gpu: Option<&minim_gpu::Error>) -> Self {
-        use minim_gpu::Error::{Compile, Library, OutOfMemory};
         let blame = match gpu {
             _ if is_failed_check => Blame::WrongAnswer,
-            Some(Compile { .. } | Library { .. } | OutOfMemory { .. }) => Blame::Mismatch,
+            Some(error) if error.is_mismatch() => Blame::Mismatch,
             Some(_) => Blame::Breakdown,
             None => Blame::Job,
         };

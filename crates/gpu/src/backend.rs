@@ -98,7 +98,7 @@ pub trait Kernel {
 
 /// An allocation on the device, freed when dropped.
 pub trait Memory {
-    /// Where kernels find it.
+    /// Where kernels find it. Under OpenCL they find nothing at an offset from there.
     fn address(&self) -> u64;
 
     /// Queues a copy of `bytes` to its start.
@@ -136,6 +136,9 @@ pub trait Graph {
 }
 
 /// An unnormalised FFT between n doubles and n / 2 + 1 complex points, at two device addresses.
+///
+/// OpenCL's spectrum is packed: it is the complex FFT of the doubles taken in pairs, which has n / 2
+/// points and which the caller untangles. There the two addresses may be the same.
 pub trait RealFft {
     /// Queues the transform from `values` to `spectrum`.
     fn forward(&self, values: u64, spectrum: u64) -> Result<(), Error>;

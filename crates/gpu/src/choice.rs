@@ -1,8 +1,9 @@
 //! The meaning of `--device`.
 
+use std::fmt;
 use std::str::FromStr;
 
-use crate::{Device, Error, survey};
+use crate::{Device, Error, Survey};
 
 /// Which device the user asked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,7 +27,7 @@ pub enum DeviceChoice {
 /// A text that names no kind of device.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{0:?} is not a device: write auto, gpu, cpu, a CUDA index such as 0, or a UUID such as GPU-1a2b3c4d"
+    "{0:?} is not a device: write auto, gpu, cpu, a CUDA index such as 0, a UUID such as GPU-1a2b3c4d, or opencl:N"
 )]
 pub struct DeviceChoiceError(String);
 
@@ -34,10 +35,27 @@ impl DeviceChoice {
     /// The GPU that this means on this machine, or none for the CPU. If `Auto` finds no capable
     /// GPU, the second value says why.
     pub fn resolve(&self) -> Result<(Option<Device>, Option<String>), Error> {
+        self.resolve_by(Survey::choose)
+    }
+
+    /// As [`Self::resolve`], for work that needs FP64.
+    pub fn resolve_with_fp64(&self) -> Result<(Option<Device>, Option<String>), Error> {
+        self.resolve_by(Survey::choose_with_fp64)
+    }
+
+    /// Whether it leaves the choice of GPU to minim.
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Auto | Self::Gpu)
+    }
+
+    fn resolve_by(
+        &self,
+        choose: for<'a> fn(&'a Survey, &Self) -> Result<&'a Device, Error>,
+    ) -> Result<(Option<Device>, Option<String>), Error> {
         if *self == Self::Cpu {
             return Ok((None, None));
         }
-        match survey()?.choose(self) {
+        match choose(&Survey::for_one(self)?, self) {
             Err(Error::NoGpu { reason }) if *self == Self::Auto => Ok((None, Some(reason))),
             chosen => Ok((Some(chosen?.clone()), None)),
         }
@@ -67,6 +85,20 @@ impl FromStr for DeviceChoice {
     }
 }
 
+/// As `--device` takes it.
+impl fmt::Display for DeviceChoice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => formatter.write_str("auto"),
+            Self::Gpu => formatter.write_str("gpu"),
+            Self::Cpu => formatter.write_str("cpu"),
+            Self::Index(index) => write!(formatter, "{index}"),
+            Self::Uuid(digits) => write!(formatter, "GPU-{digits}"),
+            Self::OpenCl(number) => write!(formatter, "opencl:{number}"),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -84,6 +116,7 @@ mod tests {
             ("1a2b3c4d-0000-1111-2222-333344445555", uuid),
         ] {
             assert_eq!(text.parse::<DeviceChoice>().unwrap(), choice);
+            assert_eq!(choice.to_string().parse::<DeviceChoice>().unwrap(), choice);
         }
         for text in ["", "-1", "0,1", "gpu0", "opencl:", "GPU-xyz"] {
             assert!(text.parse::<DeviceChoice>().is_err(), "{text}");

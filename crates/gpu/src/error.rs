@@ -23,6 +23,43 @@ pub enum Error {
     OutOfMemory { free_bytes: usize, total_bytes: usize },
     #[error("{path} did not compile:\n{log}")]
     Compile { path: &'static str, log: String },
+    #[error(
+        "no GPU can be used through OpenCL: {reason}. Install the OpenCL driver of the card's maker, \
+         and check it with `minim doctor`"
+    )]
+    NoOpenCl { reason: String },
+    #[error("there is no device opencl:{number}; choose from {present}")]
+    NoSuchOpenClDevice { number: usize, present: String },
+    #[error("{device} cannot be used, as {defect}")]
+    UnfitDevice { device: String, defect: &'static str },
+    #[error("{device} has no FP64, which LL and PRP need: it can only factor")]
+    NoFp64 { device: String },
+    #[error("{what} needs a CUDA device, and this one is driven by OpenCL")]
+    NeedsCuda { what: &'static str },
+    #[error(
+        "this minim was built without VkFFT, which LL and PRP need on OpenCL: install libvkfft-dev \
+         and opencl-c-headers and build it again, as scripts/setup does"
+    )]
+    NoVkfft,
+    #[error(
+        "the OpenCL device has too little memory for this work ({cause}): stop other programs that \
+         use it, or choose another with --device"
+    )]
+    OpenClMemory { cause: String },
+    #[error(
+        "{what} did not build: update the OpenCL driver, or choose another --device. Its log:\n{log}"
+    )]
+    OpenClBuild { what: &'static str, log: String },
     #[error("the GPU failed to {action}: {cause}")]
     Failed { action: &'static str, cause: String },
+}
+
+impl Error {
+    /// Whether the device is sound, and only lacks what this work needs.
+    pub fn is_mismatch(&self) -> bool {
+        use Error::*;
+        matches!(self, Compile { .. } | Library { .. } | OutOfMemory { .. })
+            || matches!(self, OpenClBuild { .. } | NoVkfft | OpenClMemory { .. })
+            || matches!(self, NoFp64 { .. } | NeedsCuda { .. })
+    }
 }

@@ -2,8 +2,8 @@
 //!
 //! A [`DeviceChoice`] picks a [`Device`], whose [`Limits`] are all that a plan may know of it.
 //! Opening it gives a [`Backend`]: one stream of work, which compiles a [`Program`] into
-//! [`Kernel`]s, allocates [`Buffer`]s and records [`Graph`]s. CUDA's libraries are loaded at run
-//! time, so that everything else works without them.
+//! [`Kernel`]s, allocates [`Buffer`]s and records [`Graph`]s. The libraries of CUDA and
+//! OpenCL are loaded at run time, so that everything else works without them.
 
 mod backend;
 mod buffer;
@@ -11,12 +11,24 @@ mod cache;
 mod choice;
 #[allow(unsafe_code, reason = "this module is the boundary to CUDA")]
 mod cuda;
+mod device;
 mod error;
 mod limits;
+#[allow(unsafe_code, reason = "this module is the boundary to OpenCL")]
+mod opencl;
+mod survey;
+mod transfer;
 
 pub use backend::{Backend, Graph, Grid, Kernel, Memory, Program, RealFft, Staged};
 pub use buffer::Buffer;
 pub use choice::{DeviceChoice, DeviceChoiceError};
-pub use cuda::{Compiled, Device, Library, PeerAccess, Survey, Transfer, compile, survey};
+pub use cuda::{Compiled, Library, PeerAccess, compile};
+pub use device::Device;
 pub use error::Error;
-pub use limits::Limits;
+pub use limits::{Api, Limits};
+pub use opencl::OpenCl;
+pub use survey::{Survey, survey};
+pub use transfer::Transfer;
+
+/// Whether this build has VkFFT, without which OpenCL devices can only factor.
+pub const HAS_VKFFT: bool = cfg!(vkfft);

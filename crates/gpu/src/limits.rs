@@ -1,9 +1,21 @@
 //! A device as plain data, so that plans can be tested for cards that are not at hand.
 
-/// What a plan may know of a device.
+/// How a device is driven, which decides the kernels that it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Api {
+    /// NVIDIA's own.
+    Cuda,
+    /// Any maker's.
+    OpenCl,
+}
+
+/// What a plan may know of a device. What OpenCL does not tell is 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
+    /// How it is driven.
+    pub api: Api,
     /// The compute capability times ten, such as 90 for `sm_90`.
     pub architecture: u32,
     /// Streaming multiprocessors.
@@ -23,6 +35,7 @@ pub struct Limits {
 impl Limits {
     /// An H100 SXM: much shared memory, and strong FP64.
     pub const H100: Self = Self {
+        api: Api::Cuda,
         architecture: 90,
         multiprocessors: 132,
         registers_per_multiprocessor: 65_536,
@@ -34,6 +47,7 @@ impl Limits {
 
     /// A GeForce RTX 4090: 99 KB of shared memory a block.
     pub const RTX_4090: Self = Self {
+        api: Api::Cuda,
         architecture: 89,
         multiprocessors: 128,
         registers_per_multiprocessor: 65_536,
@@ -45,6 +59,7 @@ impl Limits {
 
     /// A GeForce RTX 2080, of the oldest supported architecture: 64 KB of shared memory.
     pub const RTX_2080: Self = Self {
+        api: Api::Cuda,
         architecture: 75,
         multiprocessors: 46,
         registers_per_multiprocessor: 65_536,

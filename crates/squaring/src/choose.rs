@@ -44,6 +44,7 @@ pub fn open(exponent: Exponent, request: &Request) -> Result<Opened, Error> {
     let (gpu, why_no_gpu) = choose_gpu(request)?;
     let site = match (&gpu, request.engine) {
         (None, _) => Site::Cpu,
+        (Some(gpu), _) if gpu.opencl.is_some() => Site::Vkfft(gpu.open()?),
         (Some(gpu), Some(EngineKind::Cufft)) => Site::Cufft(gpu.open()?),
         (Some(gpu), _) => Site::Fused(gpu.open()?),
     };
@@ -60,8 +61,8 @@ fn choose_gpu(request: &Request) -> Result<(Option<Device>, Option<String>), Err
         (DeviceChoice::Cpu, Some(kind)) | (_, Some(kind @ EngineKind::Cpu)) => {
             Err(Error::WrongDevice { kind })
         }
-        (DeviceChoice::Auto, Some(_)) => Ok(DeviceChoice::Gpu.resolve()?),
-        (choice, _) => Ok(choice.resolve()?),
+        (choice, Some(kind)) => Ok((Some(kind.device(choice)?), None)),
+        (choice, None) => Ok(choice.resolve_with_fp64()?),
     }
 }
 

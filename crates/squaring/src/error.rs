@@ -11,7 +11,7 @@ use crate::{EngineKind, Length, MAX_EXPONENT};
 pub enum Error {
     #[error("{text:?} is not an FFT length: write a number of words, such as 4M, 1536K or 65536")]
     NotALength { text: String },
-    #[error("{text:?} is not an engine: choose fused, cufft or cpu")]
+    #[error("{text:?} is not an engine: choose fused, cufft, vkfft or cpu")]
     NotAnEngine { text: String },
     #[error("the exponent {exponent} is past the limit of {MAX_EXPONENT}")]
     ExponentTooLarge { exponent: Exponent },

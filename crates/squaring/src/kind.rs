@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use minim_gpu::{Device, DeviceChoice, Survey};
 use minim_mersenne::Exponent;
 
 use crate::{Error, Length, MAX_EXPONENT, fused};
@@ -18,6 +19,8 @@ pub enum EngineKind {
     Cufft,
     /// One core, on RustFFT.
     Cpu,
+    /// Plain OpenCL kernels around VkFFT: any length, on a card of any make.
+    Vkfft,
 }
 
 /// What a carry leaves in a second word is near the root of the length, and must not outgrow it.
@@ -34,6 +37,7 @@ impl EngineKind {
             Self::Fused => "fused",
             Self::Cufft => "cufft",
             Self::Cpu => "cpu",
+            Self::Vkfft => "vkfft",
         }
     }
 
@@ -50,7 +54,7 @@ impl EngineKind {
             .collect()
     }
 
-    /// The exponents that are safe at `length`, or `None` if the engine lacks it. `cufft` and `cpu`
+    /// The exponents that are safe at `length`, or `None` if the engine lacks it. All but `fused`
     /// have 2, 4, and every multiple of 8 with no prime factor above 7.
     pub fn exponents(self, length: Length) -> Option<RangeInclusive<u64>> {
         let words = f64::from(length.0);
@@ -59,6 +63,7 @@ impl EngineKind {
             Self::Fused => fused::Shape::of(length)?.most_bits,
             _ if !is_plain_length(length) => return None,
             Self::Cufft => 23.82 - 0.275 * words.log2(),
+            Self::Vkfft => 23.4 - 0.275 * words.log2(),
             // RustFFT's radix 3 is its least accurate.
             Self::Cpu if length.0.is_multiple_of(3) => 23.67 - 0.275 * words.log2(),
             Self::Cpu => 24.12 - 0.275 * words.log2(),
@@ -67,6 +72,18 @@ impl EngineKind {
         let least =
             if length.0 == 2 { 2 } else { (words * LEAST_BITS.max(words.log2() / 2.0)) as u64 };
         Some(least..=MAX_EXPONENT.min((words * most_bits.min(MOST_BITS)) as u64))
+    }
+
+    /// The GPU that `choice` means for this engine, which is not `cpu`.
+    pub(crate) fn device(self, choice: &DeviceChoice) -> Result<Device, Error> {
+        let survey = match (self, choice.is_open()) {
+            (Self::Vkfft, true) => Survey::of_opencl()?,
+            (_, true) => minim_gpu::survey()?,
+            _ => Survey::for_choices(std::slice::from_ref(choice))?,
+        };
+        let gpu = survey.choose_with_fp64(choice)?.clone();
+        let is_suited = gpu.opencl.is_some() == (self == Self::Vkfft);
+        is_suited.then_some(gpu).ok_or(Error::WrongDevice { kind: self })
     }
 
     /// The lengths that this engine would choose for `exponent`, the fastest first.
@@ -92,7 +109,7 @@ impl FromStr for EngineKind {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let mut kinds = [Self::Fused, Self::Cufft, Self::Cpu].into_iter();
+        let mut kinds = [Self::Fused, Self::Cufft, Self::Vkfft, Self::Cpu].into_iter();
         kinds
             .find(|kind| kind.name().eq_ignore_ascii_case(text.trim()))
             .ok_or_else(|| Error::NotAnEngine { text: text.to_owned() })
@@ -126,6 +143,7 @@ mod tests {
     fn the_plain_engines_take_every_exponent() {
         assert_eq!(coverage(EngineKind::Cpu), 2..=MAX_EXPONENT);
         assert_eq!(coverage(EngineKind::Cufft), 2..=MAX_EXPONENT);
+        assert_eq!(coverage(EngineKind::Vkfft), 2..=MAX_EXPONENT);
     }
 
     #[test]

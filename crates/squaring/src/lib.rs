@@ -8,7 +8,6 @@
 
 mod choose;
 mod cpu;
-mod cufft;
 mod engine;
 mod error;
 mod fused;
@@ -16,6 +15,7 @@ mod kind;
 mod layout;
 mod length;
 mod loader;
+mod plain;
 mod precise;
 mod resident;
 mod slots;

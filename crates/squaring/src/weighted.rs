@@ -11,7 +11,7 @@ use crate::layout::{Subtrahend, WordLayout};
 use crate::loader::Form;
 use crate::{
     Engine, EngineKind, Error, Health, Length, Loader, Prepared, Slot, Snapshot, Step, Suspicion,
-    cpu, cufft, fused,
+    cpu, fused, plain,
 };
 
 /// Round-off above this is suspect. A wrong rounding passes unseen only from 0.55 up.
@@ -60,6 +60,7 @@ pub(crate) enum Site {
     Cpu,
     Cufft(Rc<dyn Backend>),
     Fused(Rc<dyn Backend>),
+    Vkfft(Rc<dyn Backend>),
 }
 
 impl Site {
@@ -68,6 +69,7 @@ impl Site {
             Self::Cpu => EngineKind::Cpu,
             Self::Cufft(_) => EngineKind::Cufft,
             Self::Fused(_) => EngineKind::Fused,
+            Self::Vkfft(_) => EngineKind::Vkfft,
         }
     }
 
@@ -110,7 +112,7 @@ impl WeightedEngine {
     pub(crate) fn new(site: Site, layout: WordLayout) -> Result<Self, Error> {
         let transform: Box<dyn Transform> = match &site {
             Site::Cpu => Box::new(cpu::Cpu::new(layout)),
-            Site::Cufft(gpu) => Box::new(cufft::open(gpu, layout)?),
+            Site::Cufft(gpu) | Site::Vkfft(gpu) => Box::new(plain::open(gpu, layout)?),
             Site::Fused(gpu) => {
                 let plan = fused::Plan::new(layout.length, gpu.limits());
                 Box::new(fused::open(

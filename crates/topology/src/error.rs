@@ -22,7 +22,7 @@ pub enum Error {
     NoSuchDevice { wanted: String, present: String },
     #[error("GPU {index} is chosen twice")]
     ChosenTwice { index: usize },
-    #[error("a topology holds only CUDA GPUs: choose them by index or UUID")]
+    #[error("a topology holds only GPUs: choose them by index, by UUID or as opencl:N")]
     NotCuda,
     #[error("the topology has no GPU")]
     NoGpu,

@@ -20,8 +20,11 @@ pub struct Topology {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Gpu {
-    /// CUDA's number for it, or in a pasted matrix nvidia-smi's.
+    /// CUDA's number for it, or in a pasted matrix nvidia-smi's. Cards that only OpenCL shows follow.
     pub index: usize,
+    /// The N of `opencl:N`, if OpenCL drives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opencl: Option<usize>,
     /// The model.
     pub name: Option<String>,
     /// Its UUID, as nvidia-smi writes it.
@@ -109,6 +112,18 @@ pub(crate) fn ordered_pairs(count: usize) -> impl Iterator<Item = (usize, usize)
     (0..count).flat_map(move |a| (0..count).filter(move |&b| a != b).map(move |b| (a, b)))
 }
 
+impl Gpu {
+    /// The choice that means it.
+    pub fn choice(&self) -> DeviceChoice {
+        self.opencl.map_or(DeviceChoice::Index(self.index), DeviceChoice::OpenCl)
+    }
+
+    /// Such as `GPU 0`, or `opencl:1`.
+    pub fn label(&self) -> String {
+        self.opencl.map_or(format!("GPU {}", self.index), |number| format!("opencl:{number}"))
+    }
+}
+
 impl Topology {
     /// The GPUs.
     pub fn gpus(&self) -> &[Gpu] {
@@ -132,7 +147,10 @@ impl Topology {
         let mut chosen = Vec::new();
         for choice in choices {
             for position in self.positions(choice)? {
-                if chosen.contains(&position) {
+                if chosen
+                    .iter()
+                    .any(|&other: &usize| self.gpus[other].index == self.gpus[position].index)
+                {
                     return Err(Error::ChosenTwice { index: self.gpus[position].index });
                 }
                 chosen.push(position);
@@ -151,8 +169,12 @@ impl Topology {
         let (wanted, found) = match choice {
             DeviceChoice::Gpu if self.gpus.is_empty() => return Err(Error::NoGpu),
             DeviceChoice::Auto | DeviceChoice::Gpu => return Ok((0..self.gpus.len()).collect()),
-            DeviceChoice::Index(index) => {
-                (index.to_string(), gpus.position(|gpu| gpu.index == *index))
+            DeviceChoice::Index(index) => (
+                index.to_string(),
+                gpus.position(|gpu| gpu.choice() == DeviceChoice::Index(*index)),
+            ),
+            DeviceChoice::OpenCl(number) => {
+                (format!("opencl:{number}"), gpus.position(|gpu| gpu.opencl == Some(*number)))
             }
             DeviceChoice::Uuid(digits) => {
                 let prefix = format!("gpu{digits}");
@@ -164,8 +186,7 @@ impl Topology {
             _ => return Err(Error::NotCuda),
         };
         found.map(|position| vec![position]).ok_or_else(|| {
-            let present: Vec<_> =
-                self.gpus.iter().map(|gpu| format!("GPU {}", gpu.index)).collect();
+            let present: Vec<_> = self.gpus.iter().map(Gpu::label).collect();
             let present = if present.is_empty() { "none".into() } else { present.join(", ") };
             Error::NoSuchDevice { wanted, present }
         })

@@ -6,7 +6,7 @@
 use minim_gpu::{Backend, Buffer, Error};
 
 use super::pattern::{Pattern, Span, Sweeper, WORD_BYTES};
-use super::{Attempt, Trouble, Work};
+use super::{Attempt, Site, Trouble, Work};
 use crate::worker::Pace;
 use crate::{Amount, Fault, Unit};
 
@@ -26,14 +26,19 @@ pub(super) struct Memory {
     pattern: (&'static str, Pattern),
 }
 
+/// Refusing a request for everything, the device says how much is free.
+fn free_bytes(gpu: &dyn Backend, total_bytes: usize) -> Result<usize, Error> {
+    match gpu.allocate(total_bytes) {
+        Err(Error::OutOfMemory { free_bytes, .. }) => Ok(free_bytes),
+        granted => granted.map(|_| total_bytes),
+    }
+}
+
 impl Memory {
-    pub(super) fn open(gpu: &dyn Backend, total_bytes: usize) -> Result<Self, Error> {
-        let sweeper = Sweeper::new(gpu)?;
-        // Refusing a request for everything, the device says how much is free.
-        let free_bytes = match gpu.allocate(total_bytes) {
-            Err(Error::OutOfMemory { free_bytes, .. }) => free_bytes,
-            granted => granted.map(|_| total_bytes)?,
-        };
+    pub(super) fn open(gpu: &dyn Backend, site: &Site) -> Result<Self, Error> {
+        let (sweeper, total_bytes) = (Sweeper::new(gpu)?, site.memory_bytes);
+        let free_bytes =
+            site.assumed_free_bytes.map_or_else(|| free_bytes(gpu, total_bytes), Ok)?;
         // A tenth, and at least a chunk, is left for the driver and the desktop.
         let wanted_bytes = free_bytes - (free_bytes / 10).max(CHUNK_BYTES.min(free_bytes / 2));
         let chunk_count = wanted_bytes.div_ceil(CHUNK_BYTES).max(2);
@@ -81,9 +86,8 @@ impl Memory {
     fn inject(&mut self, fault: Fault) -> Result<(), Error> {
         let number = fault.at % self.words();
         let span = self.spans[(number / self.spans[0].count) as usize];
-        let address = span.address + (number - span.first_number) * WORD_BYTES;
-        let spoiled = Pattern::rotating(fault.spoil(self.pattern.1.word(number)));
-        self.sweeper.sweep(Span { address, first_number: 0, count: 1 }, None, Some(spoiled))
+        let spoiled = fault.spoil(self.pattern.1.word(number));
+        self.sweeper.overwrite(span.address, number - span.first_number, spoiled)
     }
 }
 

@@ -93,10 +93,13 @@ impl Rig {
             Self::LlBeyondL2 => Box::new(ll::Squaring::beyond_l2(site)?),
             Self::TfFp64 => Box::new(factoring(SieveChoice::Gpu, &[Fp64])?),
             Self::TfInteger => Box::new(factoring(SieveChoice::Gpu, &[Integer])?),
+            Self::TfCpuSieve | Self::TfBesideLl if site.is_opencl() => {
+                Box::new(factoring(SieveChoice::Cpu, &[Integer])?)
+            }
             Self::TfCpuSieve => Box::new(factoring(SieveChoice::Cpu, &[Fp64, Integer])?),
             Self::TfBesideLl => Box::new(factoring(SieveChoice::Gpu, &[Auto])?),
             Self::Transfers => Box::new(transfers::Transfers::open(&*gpu()?, site.memory_bytes)?),
-            Self::Memory => Box::new(memory::Memory::open(&*gpu()?, site.memory_bytes)?),
+            Self::Memory => Box::new(memory::Memory::open(&*gpu()?, site)?),
         })
     }
 }
@@ -111,6 +114,8 @@ pub(crate) struct Site {
     pub(crate) open_stream: Option<Box<OpenStream>>,
     pub(crate) l2_bytes: u64,
     pub(crate) memory_bytes: usize,
+    /// How much of that to take as free, where the device cannot say.
+    pub(crate) assumed_free_bytes: Option<usize>,
     /// One of the lengths in checksums.csv.
     pub(crate) stretch_length: u32,
     pub(crate) most_lanes: usize,
@@ -123,19 +128,34 @@ impl Site {
             open_stream: None,
             l2_bytes: 512 << 10,
             memory_bytes: 0,
+            assumed_free_bytes: None,
             stretch_length: 1 << 17,
             most_lanes: 1,
         }
     }
 
     pub(crate) fn gpu(gpu: Device) -> Self {
-        Self {
-            device: DeviceChoice::Index(gpu.index),
-            l2_bytes: gpu.limits.l2_bytes,
-            memory_bytes: gpu.memory_bytes as usize,
-            stretch_length: Stretch::LONGEST,
-            most_lanes: usize::MAX,
-            open_stream: Some(Box::new(move || gpu.open())),
-        }
+        let (device, memory_bytes) = (gpu.choice(), gpu.memory_bytes as usize);
+        let card = Self { stretch_length: Stretch::LONGEST, most_lanes: usize::MAX, ..Self::cpu() };
+        let sizes = match &gpu.opencl {
+            None => Self { l2_bytes: gpu.limits.l2_bytes, ..card },
+            Some(opencl) if opencl.is_cpu => Self::cpu(),
+            // Some drivers give the size of L1 as that of their cache.
+            Some(_) => Self { l2_bytes: gpu.limits.l2_bytes.max(4 << 20), ..card },
+        };
+        // OpenCL grants more than is free, and would push a desktop's data, or the host's, aside.
+        let assumed_free_bytes = (gpu.opencl.as_ref()).map(|opencl| {
+            if opencl.shares_host_memory {
+                (memory_bytes / 2).min(512 << 20)
+            } else {
+                memory_bytes / 4 * 3
+            }
+        });
+        let open_stream: Option<Box<OpenStream>> = Some(Box::new(move || gpu.open()));
+        Self { device, open_stream, memory_bytes, assumed_free_bytes, ..sizes }
+    }
+
+    fn is_opencl(&self) -> bool {
+        matches!(self.device, DeviceChoice::OpenCl(_))
     }
 }

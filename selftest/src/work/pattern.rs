@@ -1,4 +1,4 @@
-//! Patterns of words, and the kernel of patterns.cu that writes and checks them on the card.
+//! Patterns of words, and the kernel of patterns.h that writes and checks them on the card.
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Program};
@@ -10,13 +10,13 @@ pub(super) const WORD_BYTES: u64 = 8;
 const THREADS: u32 = 256;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
 
-/// Mirrors `WAYS` in patterns.cu.
+/// Mirrors `WAYS` in patterns.h.
 const WAYS: u32 = 4;
 
 const MOST_LISTED: usize = 8;
 const MOST_COUNTED: u32 = 1 << 20;
 
-/// Mirrors `Pattern` in patterns.cu.
+/// Mirrors `Pattern` in patterns.h.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Pattern {
@@ -41,7 +41,7 @@ impl Pattern {
         Self { bits: self.bits ^ mask, ..self }
     }
 
-    /// The twin of `word_of` in patterns.cu.
+    /// The twin of `word_of` in patterns.h.
     pub(super) fn word(self, number: u64) -> u64 {
         let mut hash = self.seed.wrapping_add(number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         hash = (hash ^ hash >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -57,7 +57,7 @@ pub(super) struct Span {
     pub(super) count: u64,
 }
 
-/// Mirrors `BadWord` in patterns.cu.
+/// Mirrors `BadWord` in patterns.h.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct BadWord {
@@ -66,7 +66,7 @@ pub(super) struct BadWord {
     pub(super) found: u64,
 }
 
-/// Mirrors `Findings` in patterns.cu.
+/// Mirrors `Findings` in patterns.h.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Findings {
@@ -75,12 +75,13 @@ struct Findings {
     listed: [BadWord; MOST_LISTED],
 }
 
-/// Mirrors `Sweep` in patterns.cu.
+/// Mirrors `Launch` in patterns.cu.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Sweep {
     words: u64,
     findings: u64,
+    skipped: u64,
     first_number: u64,
     count: u64,
     before: Pattern,
@@ -122,18 +123,35 @@ impl Sweeper {
         before: Option<Pattern>,
         after: Option<Pattern>,
     ) -> Result<(), Error> {
-        let sweep = Sweep {
+        self.launch(Sweep {
             words: span.address,
-            findings: self.findings.address(),
             first_number: span.first_number,
             count: span.count,
             before: before.unwrap_or(Pattern::zeroed()),
             after: after.unwrap_or(Pattern::zeroed()),
             checks: before.is_some().into(),
             writes: after.is_some().into(),
-        };
+            ..Sweep::zeroed()
+        })
+    }
+
+    /// Queues the writing of `word` alone, `skipped` words into the buffer at `address`.
+    pub(super) fn overwrite(&mut self, address: u64, skipped: u64, word: u64) -> Result<(), Error> {
+        let after = Pattern::rotating(word);
+        self.launch(Sweep {
+            words: address,
+            skipped,
+            count: 1,
+            after,
+            writes: 1,
+            ..Sweep::zeroed()
+        })
+    }
+
+    fn launch(&mut self, mut sweep: Sweep) -> Result<(), Error> {
+        sweep.findings = self.findings.address();
         let blocks =
-            span.count.div_ceil((THREADS * WAYS).into()).min(self.most_blocks.into()) as u32;
+            sweep.count.div_ceil((THREADS * WAYS).into()).min(self.most_blocks.into()) as u32;
         self.launched_blocks += blocks;
         self.kernel.launch(Grid::new(blocks, THREADS), bytes_of(&sweep))
     }

@@ -17,7 +17,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{io, thread};
 
-use minim_gpu::DeviceChoice;
+use minim_gpu::{DeviceChoice, Survey};
 use minim_job::{Parent, Stop};
 
 use lane::Lane;
@@ -50,13 +50,14 @@ pub fn serve() -> io::Result<()> {
     Stop::on_signals()?;
     let (parent, orders) = Parent::join::<Plan>()?;
     let plan = orders.recv().map_err(io::Error::other)?;
-    let open = |index| {
-        let gpu = minim_gpu::survey()?.choose(&DeviceChoice::Index(index))?.clone();
+    let choice = plan.gpu.as_deref().map(str::parse::<DeviceChoice>);
+    let open = |choice| {
+        let gpu = Survey::for_choices(std::slice::from_ref(&choice))?.choose(&choice)?.clone();
         // A card that cannot even be opened is in use or forbidden, which is no failure of its own.
         Ok::<_, minim_gpu::Error>((gpu.open()?, gpu))
     };
     let tell = |event| parent.reply(&event);
-    match plan.gpu.map(open) {
+    match choice.transpose().map_err(io::Error::other)?.map(open) {
         None => test(&Site::cpu(), &plan, &tell),
         Some(Ok((_context, gpu))) => test(&Site::gpu(gpu), &plan, &tell),
         Some(Err(error)) => tell(Event::CouldNotRun { cause: error.to_string() }),

@@ -6,7 +6,7 @@ mod speeds;
 
 use std::path::Path;
 
-use minim_gpu::DeviceChoice;
+use minim_gpu::{DeviceChoice, Survey};
 use minim_job::{Event, Report};
 use minim_probe::profile::Profile;
 use minim_topology::{CpuList, Gpu, Topology};
@@ -21,11 +21,12 @@ pub use speeds::Speeds;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Device {
-    /// Such as `GPU 0`, or `CPU`.
+    /// Such as `GPU 0`, `opencl:1` or `CPU`.
     pub name: String,
     /// A GPU's model.
     pub model: Option<String>,
-    /// What `--device` would call it: a GPU's UUID, which outlasts a renumbering, or `cpu`.
+    /// What `--device` would call it: a GPU's UUID, which outlasts a renumbering; `opencl:N`;
+    /// or `cpu`.
     pub id: Option<String>,
     /// The size of a GPU's memory.
     pub memory_bytes: Option<u64>,
@@ -54,20 +55,26 @@ impl Device {
         self.model.as_ref().map_or(self.name.clone(), |model| format!("{} ({model})", self.name))
     }
 
-    fn gpu(gpu: &Gpu, cuda: Option<&minim_gpu::Device>, cpus: Option<CpuList>) -> Self {
-        let has_weak_fp64 = match (cuda, &gpu.name) {
-            (Some(cuda), _) => cuda.limits.has_weak_fp64(),
+    fn gpu(gpu: &Gpu, at_hand: Option<&minim_gpu::Device>, cpus: Option<CpuList>) -> Self {
+        let has_weak_fp64 = match (at_hand, &gpu.name) {
+            (Some(device), _) => device.limits.has_weak_fp64(),
             (None, name) => name.as_deref().is_some_and(speeds::is_named_for_graphics),
         };
-        let saved = gpu.uuid.as_deref().and_then(Profile::saved_for);
+        let (id, speeds) = match gpu.opencl {
+            Some(_) => (Some(gpu.label()), at_hand.map(Speeds::of_opencl)),
+            None => {
+                let saved = gpu.uuid.as_deref().and_then(Profile::saved_for);
+                (gpu.uuid.clone(), saved.as_ref().and_then(Speeds::of))
+            }
+        };
         Self {
-            name: format!("GPU {}", gpu.index),
+            name: gpu.label(),
             model: gpu.name.clone(),
-            id: gpu.uuid.clone(),
-            memory_bytes: cuda.map(|cuda| cuda.memory_bytes),
+            id,
+            memory_bytes: at_hand.map(|device| device.memory_bytes),
             numa_node: gpu.numa_node,
             cpus,
-            speeds: saved.as_ref().and_then(Speeds::of).unwrap_or(Speeds::of_gpu(has_weak_fp64)),
+            speeds: speeds.unwrap_or(Speeds::of_gpu(has_weak_fp64)),
         }
     }
 
@@ -94,27 +101,31 @@ pub(crate) fn here(
         return equip(&Topology::of_host(Path::new("/")), &[], cpu_count, request);
     }
 
-    let survey = minim_gpu::survey()?;
-    let mut indices = Vec::new();
+    let survey = Survey::for_choices(&gpu_choices)?;
+    let mut chosen = Vec::new();
     for choice in &gpu_choices {
-        match (choice, survey.choose(choice)) {
-            (DeviceChoice::Auto, Err(minim_gpu::Error::NoGpu { reason })) => {
-                report(Event::Notice(format!(
-                    "using the CPU because {reason}; `minim run --dry-run` gives the expected times"
-                )));
-                cpu_count = cpu_count.max(1);
-            }
-            (_, Err(error)) => return Err(error.into()),
-            (DeviceChoice::Auto | DeviceChoice::Gpu, _) => {
-                let capable = survey.devices.iter().filter(|gpu| gpu.is_supported());
-                indices.extend(capable.map(|gpu| gpu.index));
-            }
-            (_, Ok(gpu)) => indices.push(gpu.index),
+        if !choice.is_open() {
+            chosen.push(survey.choose(choice)?);
+            continue;
         }
+        if *choice == DeviceChoice::Gpu {
+            survey.choose(choice)?;
+        } else if let Err(minim_gpu::Error::NoGpu { reason }) = survey.choose_with_fp64(choice) {
+            report(Event::Notice(format!(
+                "using the CPU because {reason}; `minim run --dry-run` gives the expected times"
+            )));
+            cpu_count = cpu_count.max(1);
+        }
+        // A GPU that cannot test can still factor.
+        chosen.extend(survey.gpus().into_iter().filter(|gpu| gpu.is_supported()));
     }
-    let own = slurm.own_part(indices, survey.devices.len());
-    let own: Vec<_> = own.into_iter().map(DeviceChoice::Index).collect();
-    equip(&Topology::discover(Path::new("/"))?.select(&own)?, &survey.devices, cpu_count, request)
+    let own = slurm.own_part(chosen, survey.gpus().len().max(1));
+    let own_choices: Vec<DeviceChoice> = own.iter().map(|gpu| gpu.choice()).collect();
+    let topology = match own.is_empty() {
+        true => Topology::of_host(Path::new("/")),
+        false => Topology::of_survey(&survey, &own_choices, Path::new("/"))?,
+    };
+    equip(&topology, &own, cpu_count, request)
 }
 
 /// The devices that `request` would have on another machine.
@@ -126,7 +137,7 @@ pub(crate) fn elsewhere(
     let choices = choices(request, files);
     let (gpu_choices, cpu_count) = part(&choices);
     let chosen = topology.select(&gpu_choices)?;
-    let indices = chosen.gpus().iter().map(|gpu| DeviceChoice::Index(gpu.index)).collect();
+    let indices = chosen.gpus().iter().map(Gpu::choice).collect();
     let own = Slurm::of_this_process().own_part(indices, topology.gpus().len());
     let cpu_count = cpu_count.max(chosen.gpus().is_empty().into());
     equip(&chosen.select(&own)?, &[], cpu_count, request)
@@ -141,9 +152,7 @@ fn choices(request: &Request, files: &[File]) -> Vec<DeviceChoice> {
             choices.push(named);
         }
     }
-    let is_every_gpu =
-        |choice: &DeviceChoice| matches!(choice, DeviceChoice::Auto | DeviceChoice::Gpu);
-    if let Some(every) = choices.iter().find(|choice| is_every_gpu(choice)).cloned() {
+    if let Some(every) = choices.iter().find(|choice| choice.is_open()).cloned() {
         choices.retain(|choice| *choice == DeviceChoice::Cpu);
         choices.push(every);
     }
@@ -160,12 +169,13 @@ fn part(choices: &[DeviceChoice]) -> (Vec<DeviceChoice>, usize) {
 
 fn equip(
     topology: &Topology,
-    cuda: &[minim_gpu::Device],
+    at_hand: &[&minim_gpu::Device],
     cpu_count: usize,
     request: &Request,
 ) -> Result<Vec<Device>, Error> {
     let mut cpus = topology.divide_cpus(&request.reserved_cpus, cpu_count)?.into_iter();
-    let gpu = |(gpu, cpus): (&Gpu, _)| Device::gpu(gpu, cuda.get(gpu.index), cpus);
+    let find = |gpu: &Gpu| at_hand.iter().copied().find(|device| device.choice() == gpu.choice());
+    let gpu = |(gpu, cpus): (&Gpu, _)| Device::gpu(gpu, find(gpu), cpus);
     let mut devices: Vec<Device> = topology.gpus().iter().zip(cpus.by_ref()).map(gpu).collect();
     devices.extend(cpus.enumerate().map(|(number, cpus)| {
         Device::cpu(if cpu_count > 1 { format!("CPU {number}") } else { "CPU".into() }, cpus)

@@ -1,7 +1,8 @@
 //! How fast a device tests and factors: by its profile, or else by its class.
 
-use minim_gpu::DeviceChoice;
+use minim_gpu::{Device, DeviceChoice};
 use minim_job::{Event, Report};
+use minim_mersenne::Exponent;
 use minim_probe::profile::{self, Profile};
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,10 @@ use crate::job::Job;
 
 /// The profiled exponents: one whose residue fits a large L2, and one whose residue does not.
 const EXPONENTS: [u64; 2] = [25_056_947, 147_000_011];
+
+/// The time for an iteration on a device that has no FP64, so that any other is through sooner.
+/// JSON has no infinity.
+const NEVER_US: f64 = 1e15;
 
 /// What placement knows of a device's speed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +23,7 @@ pub struct Speeds {
     pub us_per_iteration: [f64; 2],
     /// For factoring.
     pub ghz_days_per_day: f64,
-    /// Whether these are from its profile, rather than assumed.
+    /// Whether these are measured, rather than assumed.
     pub measured: bool,
 }
 
@@ -42,9 +47,43 @@ impl Speeds {
         Self { us_per_iteration: [25_000.0, 200_000.0], ghz_days_per_day, measured: false }
     }
 
-    /// Profiles the GPU that `id` names, and saves that. A failure is only a warning.
+    /// What to assume of an OpenCL device, until it has been timed.
+    pub(crate) fn of_opencl(device: &Device) -> Self {
+        let is_cpu = device.opencl.as_ref().is_some_and(|opencl| opencl.is_cpu);
+        let threads = device.limits.multiprocessors as usize;
+        let speeds = if is_cpu { Self::of_cpu(threads) } else { Self::of_gpu(true) };
+        if device.has_fp64() { speeds } else { Self { us_per_iteration: [NEVER_US; 2], ..speeds } }
+    }
+
+    /// Whether the device can run LL and PRP at all.
+    pub fn can_test(&self) -> bool {
+        self.us_per_iteration[0] < NEVER_US
+    }
+
+    /// Times an OpenCL device. Its engine crosses memory so often that a cache changes little, so
+    /// the smaller exponent speaks for the larger.
+    fn time(device: &Device, report: Report) -> Result<Self, profile::Error> {
+        report(Event::Notice(format!("timing {device}, which takes a few seconds")));
+        let ghz_days_per_day = profile::ghz_days_per_day(device)?;
+        report(Event::Heartbeat);
+        let mut us_per_iteration = [NEVER_US; 2];
+        if device.has_fp64() && minim_gpu::HAS_VKFFT {
+            let small = Exponent::new(EXPONENTS[0]).expect("the profiled exponents are prime");
+            let us_per_bit = profile::us_per_iteration(device, small)? / EXPONENTS[0] as f64;
+            us_per_iteration = EXPONENTS.map(|p| us_per_bit * p as f64);
+        }
+        Ok(Self { us_per_iteration, ghz_days_per_day, measured: true })
+    }
+
+    /// Profiles the GPU that `id` names and saves that, or under OpenCL times it.
+    /// A failure is only a warning.
     pub(crate) fn measure(id: &str, report: Report) -> Option<Self> {
         let gpu = id.parse::<DeviceChoice>().ok()?.resolve().ok()?.0?;
+        if gpu.opencl.is_some() {
+            let timed = Self::time(&gpu, report);
+            let warn = |error| report(Event::Warning(format!("{gpu} could not be timed: {error}")));
+            return timed.map_err(warn).ok();
+        }
         report(Event::Notice(format!("profiling {gpu}, which takes half a minute, once")));
         let measured = profile::measure(&gpu, &mut |_, _| report(Event::Heartbeat));
         let mut warn =

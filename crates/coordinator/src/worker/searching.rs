@@ -48,8 +48,8 @@ impl Searching {
         let _turn = site.card.read();
         let settings = site.files[hand.file].folder.settings();
         let mut request = settings.searcher();
-        if site.gpu.is_none() {
-            // What a folder asks of its GPUs is no reason for the CPU not to help.
+        if site.gpu.as_ref().is_none_or(|gpu| gpu.opencl.is_some()) {
+            // What a folder asks of its CUDA cards is no reason for other devices not to help.
             (request.sieve, request.tester) = (SieveChoice::Cpu, TesterChoice::Auto);
         }
         let (_, searcher) = match self.searcher.take().filter(|(opened, _)| *opened == request) {

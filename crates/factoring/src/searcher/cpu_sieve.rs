@@ -10,7 +10,7 @@ use multiversion::multiversion;
 
 use super::primes::{PRIMES, SievingPrimes};
 
-/// Mirrors `SEGMENT_WORDS` in launch.cuh.
+/// Mirrors `SEGMENT_WORDS` in batch.h.
 pub(super) const SEGMENT_BYTES: usize = 32 << 10;
 pub(super) const SEGMENT_BITS: u32 = 8 * SEGMENT_BYTES as u32;
 

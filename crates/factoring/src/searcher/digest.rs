@@ -77,7 +77,7 @@ impl Digester {
         Self(None)
     }
 
-    /// The testers of `gpu`, behind `sieve`.
+    /// The testers of `gpu`, behind `sieve`. Under OpenCL that must be the CPU's.
     pub fn on_gpu(gpu: Rc<dyn Backend>, sieve: SieveChoice) -> Result<Self, Error> {
         Ok(Self(Some(GpuDigester::new(gpu, sieve)?)))
     }

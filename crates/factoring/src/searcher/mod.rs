@@ -40,7 +40,7 @@ pub trait Searcher {
     /// For testing the checks: the next class to be tested is computed wrongly, once.
     fn spoil(&mut self);
 
-    /// From now on keeps to `share` of its card, or takes all of it. A CPU has no such limit.
+    /// From now on keeps to `share` of its card, or takes all of it. Only CUDA has such a limit.
     fn hold_to(&mut self, _share: Option<Share>) {}
 }
 
@@ -114,6 +114,8 @@ pub struct Opened {
 pub enum SearcherError {
     #[error("{flag} needs a GPU: leave it out, or choose another --device")]
     NeedsGpu { flag: &'static str },
+    #[error("{flag} needs a CUDA device: OpenCL has the integer tester, behind the CPU's sieve")]
+    NeedsCuda { flag: &'static str },
     #[error(
         "{kernel} failed its start-up check, so its results cannot be trusted: check the hardware and its clocks"
     )]
@@ -129,7 +131,7 @@ pub enum SearcherError {
 impl SearcherError {
     /// Whether the request is at fault, rather than the machine.
     pub fn is_bad_request(&self) -> bool {
-        matches!(self, Self::NeedsGpu { .. } | Self::TooManyThreads { .. })
+        matches!(self, Self::NeedsGpu { .. } | Self::NeedsCuda { .. } | Self::TooManyThreads { .. })
     }
 
     /// Whether the device ran, and computed wrongly.
@@ -153,7 +155,11 @@ pub fn open(request: &Request) -> Result<Opened, SearcherError> {
         (choice, _) => choice.resolve()?,
     };
     let searcher: Box<dyn Searcher> = match &gpu {
-        Some(gpu) => Box::new(Pipeline::checked(gpu::Gpu::open(&|| gpu.open(), request)?)?),
+        Some(gpu) => {
+            let request =
+                if gpu.opencl.is_some() { &gpu::opencl::settle(request)? } else { request };
+            Box::new(Pipeline::checked(gpu::Gpu::open(&|| gpu.open(), request)?)?)
+        }
         None => Box::new(Pipeline::checked(cpu::Cpu::new(request)?)?),
     };
     Ok(Opened { searcher, gpu, why_no_gpu })

@@ -11,11 +11,13 @@ mod peer;
 mod stream;
 mod transfer;
 
-pub use device::{Device, Survey, survey};
+pub(crate) use device::survey;
 pub use library::Library;
 pub use nvrtc::{Compiled, compile};
 pub use peer::PeerAccess;
-pub use transfer::Transfer;
+pub(crate) use peer::pci_address;
+pub(crate) use stream::Stream;
+pub(crate) use transfer::Copies;
 
 use cudarc::driver::{DriverError, result, sys::CUresult};
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
 
-use super::{Device, failed_to};
-use crate::Error;
+use super::failed_to;
+use crate::{Device, Error};
 
 /// One device's access to another's memory. Access ends with either context, so this holds both.
 #[derive(Debug)]
@@ -15,23 +15,27 @@ pub struct PeerAccess {
     _contexts: [Arc<CudaContext>; 2],
 }
 
-impl Device {
-    /// Its PCI address as Linux writes it, such as `0000:3b:00.0`.
-    pub fn pci_address(&self) -> Result<String, Error> {
-        let mut text = [0u8; 32];
-        self.handle()
-            .and_then(|handle| {
-                let (start, length) = (text.as_mut_ptr().cast(), text.len() as i32);
-                // SAFETY: the handle came from the driver, which writes at most `length` bytes.
-                unsafe { sys::cuDeviceGetPCIBusId(start, length, handle) }.result()
-            })
-            .map_err(failed_to("give its PCI address"))?;
-        let characters = text.into_iter().take_while(|&byte| byte != 0);
-        Ok(characters.map(|byte| char::from(byte.to_ascii_lowercase())).collect())
-    }
+/// A PCI address as Linux writes it, such as `0000:3b:00.0`.
+pub(crate) fn pci_address(device: &Device) -> Result<String, Error> {
+    let mut text = [0u8; 32];
+    device
+        .handle()
+        .and_then(|handle| {
+            let (start, length) = (text.as_mut_ptr().cast(), text.len() as i32);
+            // SAFETY: the handle came from the driver, which writes at most `length` bytes.
+            unsafe { sys::cuDeviceGetPCIBusId(start, length, handle) }.result()
+        })
+        .map_err(failed_to("give its PCI address"))?;
+    let characters = text.into_iter().take_while(|&byte| byte != 0);
+    Ok(characters.map(|byte| char::from(byte.to_ascii_lowercase())).collect())
+}
 
+impl Device {
     /// Whether it can address `peer`'s memory. Asking opens neither device.
     pub fn can_access(&self, peer: &Self) -> Result<bool, Error> {
+        if self.opencl.is_some() || peer.opencl.is_some() {
+            return Ok(false);
+        }
         let ask = || -> Result<bool, DriverError> {
             let (own, other, mut answer) = (self.handle()?, peer.handle()?, 0);
             // SAFETY: both handles came from the driver, and the call writes one integer.
@@ -44,6 +48,9 @@ impl Device {
     /// Lets it address `peer`'s memory, in that direction only. Access that is already enabled is
     /// success. Like [`Self::open`], this changes the thread's current context.
     pub fn enable_access(&self, peer: &Self) -> Result<PeerAccess, Error> {
+        if self.opencl.is_some() || peer.opencl.is_some() {
+            return Err(Error::NeedsCuda { what: "P2P" });
+        }
         let enable = || -> Result<PeerAccess, DriverError> {
             let (other, own) = (CudaContext::new(peer.index)?, CudaContext::new(self.index)?);
             own.bind_to_thread()?;

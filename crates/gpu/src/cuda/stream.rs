@@ -9,10 +9,12 @@ use cudarc::nvrtc::Ptx;
 
 use super::cufft::Cufft;
 use super::device::cuda_version;
+use super::failed_to;
 use super::memory::{Allocation, Pinned};
 use super::nvrtc::compile_cached;
-use super::{Device, failed_to};
-use crate::{Backend, Error, Graph, Grid, Kernel, Limits, Memory, Program, RealFft, Staged};
+use crate::{
+    Backend, Device, Error, Graph, Grid, Kernel, Limits, Memory, Program, RealFft, Staged,
+};
 
 /// The first architecture on which a kernel can start before the previous one ends.
 const OVERLAPPING_ARCHITECTURE: u32 = 90;
@@ -20,13 +22,13 @@ const OVERLAPPING_ARCHITECTURE: u32 = 90;
 /// The first CUDA whose graphs can record such a launch.
 const OVERLAPPING_CUDA: (u32, u32) = (12, 3);
 
-pub(super) struct Stream {
+pub(crate) struct Stream {
     stream: Arc<CudaStream>,
     limits: Limits,
 }
 
 impl Stream {
-    pub(super) fn open(device: &Device) -> Result<Self, Error> {
+    pub(crate) fn open(device: &Device) -> Result<Self, Error> {
         let stream = CudaContext::new(device.index).and_then(|context| {
             // With tracking on, cudarc would wait for the whole context here, which breaks a graph
             // that another thread is recording.

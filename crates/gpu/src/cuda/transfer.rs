@@ -1,4 +1,4 @@
-//! Copies that exist to be timed: two buffers, and a stream that does nothing else.
+//! CUDA's side of a [`crate::Transfer`].
 
 use std::sync::Arc;
 
@@ -6,12 +6,11 @@ use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, PinnedHostSlice, result};
 
 use super::memory::Allocation;
-use super::{Device, PeerAccess, failed_to};
-use crate::{Error, Memory};
+use super::{PeerAccess, failed_to};
+use crate::transfer::Copying;
+use crate::{Device, Error, Memory};
 
-/// A source and a destination of one size, both zeroed at first. Each transfer has its own stream,
-/// so two of them run at once.
-pub struct Transfer {
+pub(crate) struct Copies {
     source: End,
     destination: End,
     bytes: usize,
@@ -26,23 +25,20 @@ enum End {
     Device { memory: Allocation, stream: Arc<CudaStream> },
 }
 
-impl Transfer {
-    /// From pinned host memory to `device`.
-    pub fn to_device(device: &Device, bytes: usize) -> Result<Self, Error> {
+impl Copies {
+    pub(crate) fn to_device(device: &Device, bytes: usize) -> Result<Self, Error> {
         let stream = new_stream(device)?;
         let destination = End::device(bytes, &stream)?;
         Ok(Self { source: End::host(bytes, &stream)?, destination, bytes, stream, _access: None })
     }
 
-    /// From `device` to pinned host memory.
-    pub fn to_host(device: &Device, bytes: usize) -> Result<Self, Error> {
+    pub(crate) fn to_host(device: &Device, bytes: usize) -> Result<Self, Error> {
         let stream = new_stream(device)?;
         let source = End::device(bytes, &stream)?;
         Ok(Self { source, destination: End::host(bytes, &stream)?, bytes, stream, _access: None })
     }
 
-    /// Within one device, or from a device to a peer that it [can access](Device::can_access).
-    pub fn between(from: &Device, to: &Device, bytes: usize) -> Result<Self, Error> {
+    pub(crate) fn between(from: &Device, to: &Device, bytes: usize) -> Result<Self, Error> {
         let stream = new_stream(from)?;
         let (far_stream, _access) = if from.index == to.index {
             (stream.clone(), None)
@@ -53,9 +49,10 @@ impl Transfer {
             (End::device(bytes, &stream)?, End::device(bytes, &far_stream)?);
         Ok(Self { source, destination, bytes, stream, _access })
     }
+}
 
-    /// Queues one copy of the whole source to the destination.
-    pub fn queue(&mut self) -> Result<(), Error> {
+impl Copying for Copies {
+    fn queue(&mut self) -> Result<(), Error> {
         let (context, stream, bytes) = (self.stream.context(), self.stream.cu_stream(), self.bytes);
         // SAFETY: the stream's context is current, and both ends hold `bytes` bytes. Nothing else
         // touches or frees either end without first waiting for this stream.
@@ -83,17 +80,11 @@ impl Transfer {
         context.bind_to_thread().and_then(copy).map_err(failed_to("start a copy"))
     }
 
-    /// Waits for the queued copies. It spins, since waking from sleep would add to their time.
-    pub fn wait(&mut self) -> Result<(), Error> {
+    fn wait(&mut self) -> Result<(), Error> {
         self.stream.synchronize().map_err(failed_to("finish a copy"))
     }
 
-    /// Waits, then puts `bytes` in the source at `offset`.
-    ///
-    /// # Panics
-    /// If they do not fit.
-    pub fn write_source(&mut self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        assert!(offset <= self.bytes && bytes.len() <= self.bytes - offset);
+    fn write_source(&mut self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         self.wait()?;
         match &mut self.source {
             End::Host { memory, .. } => {
@@ -107,12 +98,7 @@ impl Transfer {
         .map_err(failed_to("receive data"))
     }
 
-    /// Waits, then fills `bytes` from the destination at `offset`.
-    ///
-    /// # Panics
-    /// If it holds fewer.
-    pub fn read_destination(&mut self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
-        assert!(offset <= self.bytes && bytes.len() <= self.bytes - offset);
+    fn read_destination(&mut self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         self.wait()?;
         match &self.destination {
             End::Host { memory, .. } => {
@@ -126,8 +112,7 @@ impl Transfer {
         .map_err(failed_to("send data"))
     }
 
-    /// Waits, then zeroes the destination.
-    pub fn clear_destination(&mut self) -> Result<(), Error> {
+    fn clear_destination(&mut self) -> Result<(), Error> {
         self.wait()?;
         match &mut self.destination {
             End::Host { memory, .. } => memory.as_mut_slice().map(|all| all.fill(0)),
@@ -140,7 +125,7 @@ impl Transfer {
     }
 }
 
-impl Drop for Transfer {
+impl Drop for Copies {
     fn drop(&mut self) {
         // The ends must outlive the copies. A context that has failed copies nothing more.
         let _ = self.wait();

@@ -1,4 +1,4 @@
-//! The seam between measuring and copying, and CUDA's side of it.
+//! The seam between measuring and copying, and the real devices' side of it.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::rc::Rc;
@@ -24,20 +24,20 @@ pub(super) trait Lane {
     fn read_destination(&mut self, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
 }
 
-pub(super) struct Cuda {
-    /// Every visible device, by index.
-    devices: Vec<Device>,
+pub(super) struct Drivers {
+    /// The chosen devices, by index.
+    devices: HashMap<usize, Device>,
     /// A device closes with its last user, and opening it again for each row would take seconds.
     kept_open: HashMap<usize, Rc<dyn Backend>>,
 }
 
-impl Cuda {
-    pub(super) fn new(devices: Vec<Device>) -> Self {
+impl Drivers {
+    pub(super) fn new(devices: HashMap<usize, Device>) -> Self {
         Self { devices, kept_open: HashMap::new() }
     }
 }
 
-impl Copier for Cuda {
+impl Copier for Drivers {
     fn open(
         &mut self,
         from: Option<usize>,
@@ -46,10 +46,10 @@ impl Copier for Cuda {
     ) -> Result<Box<dyn Lane>, Error> {
         for index in from.into_iter().chain(to) {
             if let Entry::Vacant(entry) = self.kept_open.entry(index) {
-                entry.insert(self.devices[index].open()?);
+                entry.insert(self.devices[&index].open()?);
             }
         }
-        Ok(Box::new(match [from, to].map(|end| end.map(|index| &self.devices[index])) {
+        Ok(Box::new(match [from, to].map(|end| end.map(|index| &self.devices[&index])) {
             [None, Some(to)] => Transfer::to_device(to, bytes)?,
             [Some(from), None] => Transfer::to_host(from, bytes)?,
             [Some(from), Some(to)] => Transfer::between(from, to, bytes)?,

@@ -12,12 +12,14 @@ mod rating;
 mod tests;
 mod timing;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
+use minim_gpu::{DeviceChoice, Survey};
 use minim_topology::Topology;
 
-use self::copier::{Copier, Cuda};
+use self::copier::{Copier, Drivers};
 pub use self::error::Error;
 pub use self::model::{Direction, Report, Request, Route, Row};
 use self::plan::{Card, Plan};
@@ -33,28 +35,31 @@ pub fn measure(
     progress: &mut dyn FnMut(usize, usize, Route),
 ) -> Result<Report, Error> {
     request.check()?;
-    let devices = minim_gpu::survey()?.devices;
-    if devices.is_empty() {
+    let survey = Survey::for_choices(&request.devices)?;
+    let names_opencl =
+        request.devices.iter().any(|choice| matches!(choice, DeviceChoice::OpenCl(_)));
+    if survey.gpus().is_empty() && !names_opencl {
         return Err(Error::NoGpu);
     }
-    let mut topology = Topology::discover(Path::new("/"))?;
-    if !request.devices.is_empty() {
-        topology = topology.select(&request.devices)?;
-    }
+    let topology = Topology::of_survey(&survey, &request.devices, Path::new("/"))?;
+    let mut devices = HashMap::new();
     let cards = topology.gpus().iter().filter_map(|gpu| {
-        let device = devices.iter().find(|device| device.index == gpu.index)?;
+        let mut all = survey.devices.iter().chain(&survey.opencl_devices);
+        let device = all.find(|device| device.choice() == gpu.choice())?;
+        devices.insert(gpu.index, device.clone());
         let reaches =
             |to: &usize| topology.link(gpu.index, *to).and_then(|link| link.p2p) == Some(true);
         Some(Card {
             index: gpu.index,
+            opencl: gpu.opencl,
             memory_bytes: device.memory_bytes,
             l2_bytes: device.limits.l2_bytes,
             pcie: gpu.pcie_max.map(|link| (link.generation, link.lanes)),
-            peers: (0..devices.len()).filter(reaches).collect(),
+            peers: topology.gpus().iter().map(|peer| peer.index).filter(reaches).collect(),
         })
     });
     let cards: Vec<Card> = cards.collect();
-    measure_with(request, &cards, &mut Cuda::new(devices), ROW_TIME, progress)
+    measure_with(request, &cards, &mut Drivers::new(devices), ROW_TIME, progress)
 }
 
 fn measure_with(

@@ -53,6 +53,9 @@ pub struct Route {
     pub source: Option<usize>,
     /// The index of the GPU that they reach, or `None` for the host.
     pub destination: Option<usize>,
+    /// The N of `opencl:N`, if OpenCL drives the one GPU of the route.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opencl: Option<usize>,
 }
 
 /// One measurement.
@@ -119,7 +122,11 @@ impl Route {
 /// Such as `host to GPU 0`.
 impl fmt::Display for Route {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |end: Option<usize>| end.map_or("host".into(), |index| format!("GPU {index}"));
+        let name = |end: Option<usize>| match (end, self.opencl) {
+            (None, _) => "host".into(),
+            (_, Some(number)) => format!("opencl:{number}"),
+            (Some(index), None) => format!("GPU {index}"),
+        };
         let (from, to) = (name(self.source), name(self.destination));
         formatter.pad(&match self.direction {
             Direction::DeviceToDevice => format!("within {from}"),

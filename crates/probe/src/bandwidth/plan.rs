@@ -17,6 +17,7 @@ const BRIEF_PEER_BYTES: u64 = 64 << 20;
 /// What the plan and the rating need to know of a GPU.
 pub(super) struct Card {
     pub(super) index: usize,
+    pub(super) opencl: Option<usize>,
     pub(super) memory_bytes: u64,
     pub(super) l2_bytes: u64,
     /// The generation and the lanes of its PCIe link at best.
@@ -72,7 +73,7 @@ fn find(cards: &[Card], index: usize) -> Result<&Card, Error> {
 
 fn all_routes(cards: &[Card]) -> Vec<Route> {
     let mut routes = Vec::new();
-    for gpu in cards.iter().map(|card| Some(card.index)) {
+    for (gpu, opencl) in cards.iter().map(|card| (Some(card.index), card.opencl)) {
         let own = [
             (HostToDevice, None, gpu),
             (DeviceToHost, gpu, None),
@@ -83,8 +84,11 @@ fn all_routes(cards: &[Card]) -> Vec<Route> {
             direction,
             source,
             destination,
+            opencl,
         }));
     }
+    // OpenCL has no P2P.
+    let cards: Vec<&Card> = cards.iter().filter(|card| card.opencl.is_none()).collect();
     for (position, first) in cards.iter().enumerate() {
         for second in &cards[position + 1..] {
             let ([there, both], [back, _]) =
@@ -97,7 +101,12 @@ fn all_routes(cards: &[Card]) -> Vec<Route> {
 
 fn peer_routes(from: &Card, to: &Card) -> [Route; 2] {
     let (source, destination) = (Some(from.index), Some(to.index));
-    [PeerToPeer, PeerBothWays].map(|direction| Route { direction, source, destination })
+    [PeerToPeer, PeerBothWays].map(|direction| Route {
+        direction,
+        source,
+        destination,
+        opencl: None,
+    })
 }
 
 fn is_supported(route: Route, cards: &[Card]) -> bool {

@@ -76,6 +76,7 @@ impl Lane for InMemory {
 fn cards(count: usize) -> Vec<Card> {
     let card = |index| Card {
         index,
+        opencl: None,
         memory_bytes: 80 << 30,
         l2_bytes: 50 << 20,
         pcie: Some((5, 16)),

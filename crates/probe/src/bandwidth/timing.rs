@@ -21,7 +21,7 @@ pub(super) fn time(
     repeats: Option<NonZeroU32>,
     row_time: Duration,
 ) -> Result<Row, Error> {
-    let Route { direction, source, destination } = route;
+    let Route { direction, source, destination, .. } = route;
     let mut lanes = vec![copier.open(source, destination, bytes as usize)?];
     if direction.is_both_ways() {
         lanes.push(copier.open(destination, source, bytes as usize)?);

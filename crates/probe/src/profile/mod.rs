@@ -4,6 +4,7 @@
 //! beside a load on memory and one on arithmetic, and judges its [`Bound`] from that [`Evidence`].
 
 mod load;
+mod pace;
 mod plot;
 mod saved;
 mod sharing;
@@ -20,6 +21,7 @@ use minim_topology::{Reading, Sensors};
 use serde::{Deserialize, Serialize};
 
 use load::{Kind, Load};
+pub use pace::{ghz_days_per_day, us_per_iteration};
 pub use sharing::{Gain, sharing};
 pub use verdict::{Bound, Evidence};
 use workload::{Arithmetic, Factoring, Running, WORKLOADS, Work};
@@ -128,6 +130,7 @@ impl Profile {
 
 /// Profiles `device`. `progress` hears how many steps are done, and of how many.
 pub fn measure(device: &Device, progress: &mut dyn FnMut(u64, u64)) -> Result<Profile, Error> {
+    need_cuda(device, "a profile")?;
     let steps = 1 + WORKLOADS.len() as u64;
     progress(0, steps);
     let ceiling = |kind| rate(&mut Load::filling(device.open()?, kind)?, BRIEFLY);
@@ -176,6 +179,10 @@ pub fn measure(device: &Device, progress: &mut dyn FnMut(u64, u64)) -> Result<Pr
         });
     }
     Ok(Profile { gpu: device.name.clone(), uuid: device.uuid.clone(), ceilings, workloads })
+}
+
+fn need_cuda(device: &Device, what: &'static str) -> Result<(), minim_gpu::Error> {
+    device.opencl.as_ref().map_or(Ok(()), |_| Err(minim_gpu::Error::NeedsCuda { what }))
 }
 
 /// Units a second, over at least `duration`, after a step to warm up.

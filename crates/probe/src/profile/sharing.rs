@@ -11,7 +11,7 @@ use minim_mersenne::Exponent;
 use serde::{Deserialize, Serialize};
 
 use super::workload::{Factoring, Running, Squaring};
-use super::{Error, rate};
+use super::{Error, need_cuda, rate};
 
 const WINDOW: Duration = Duration::from_millis(400);
 
@@ -54,6 +54,7 @@ impl fmt::Display for Gain {
 
 /// Tries factoring at each share beside squaring modulo 2^`exponent` − 1. The best comes first.
 pub fn sharing(device: &Device, exponent: Exponent) -> Result<Vec<Gain>, Error> {
+    need_cuda(device, "holding factoring to a share")?;
     let mut squaring = Squaring::start("sharing", exponent, device)?;
     let test_alone = rate(&mut squaring, WINDOW)?;
     let ((shares, orders), (laps, rates)) = (mpsc::channel(), mpsc::channel());

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use minim_factoring::{CLASS_MODULUS, Search, Searcher};
-use minim_gpu::{Device, DeviceChoice};
+use minim_gpu::Device;
 use minim_job::Meter;
 use minim_mersenne::{Exponent, Residue};
 use minim_squaring::{Engine, Step};
@@ -119,7 +119,7 @@ impl Squaring {
         device: &Device,
     ) -> Result<Self, Error> {
         let mut request = minim_squaring::Request::default();
-        request.device = DeviceChoice::Index(device.index);
+        request.device = device.choice();
         let mut engine = minim_squaring::open(exponent, &request)?.engine;
         engine.load(&Residue::pseudorandom(exponent, 1))?;
         Ok(Self { name, engine, meter: Meter::default() })
@@ -142,7 +142,7 @@ impl Running for Squaring {
 /// Searches the start of some classes, again and again. Its unit is one k of a class.
 pub(super) struct Factoring {
     pub(super) searcher: Box<dyn Searcher>,
-    search: Search,
+    pub(super) search: Search,
 }
 
 impl Factoring {
@@ -157,10 +157,15 @@ impl Factoring {
 
     pub(super) fn start(device: &Device) -> Result<Self, Error> {
         let mut request = minim_factoring::Request::default();
-        request.device = DeviceChoice::Index(device.index);
-        let k = 1 << 47..(1 << 47) + Self::PER_CLASS * u128::from(CLASS_MODULUS);
-        let search = Search::within(exponent(Self::P), 75..76, k).expect("those k are of 76 bits");
+        request.device = device.choice();
+        let search = Self::search(Self::PER_CLASS);
         Ok(Self { searcher: minim_factoring::open(&request)?.searcher, search })
+    }
+
+    /// The first `per_class` values of k in each class.
+    pub(super) fn search(per_class: u128) -> Search {
+        let k = 1 << 47..(1 << 47) + per_class * u128::from(CLASS_MODULUS);
+        Search::within(exponent(Self::P), 75..76, k).expect("those k are of 76 bits")
     }
 }
 
@@ -175,6 +180,7 @@ impl Running for Factoring {
                 return Err(Error::FailedCheck { workload: Work::Factoring.name(), cause });
             }
         }
-        Ok(done as f64 * Self::PER_CLASS as f64)
+        Ok(done as f64
+            * ((self.search.k().end - self.search.k().start) / u128::from(CLASS_MODULUS)) as f64)
     }
 }

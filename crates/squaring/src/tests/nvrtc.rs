@@ -3,7 +3,7 @@
 use minim_gpu::{Limits, Program};
 
 use crate::fused::Plan;
-use crate::{Length, cufft, slots};
+use crate::{Length, plain, slots};
 
 /// Returns the most bytes of local memory that a thread of any kernel needs.
 fn compile(program: &Program, limits: &Limits) -> u32 {
@@ -24,7 +24,7 @@ fn compile(program: &Program, limits: &Limits) -> u32 {
 #[test]
 fn the_plain_kernels_compile_without_spills() {
     for limits in [Limits::RTX_2080, Limits::H100] {
-        assert_eq!(compile(&cufft::program(), &limits), 0);
+        assert_eq!(compile(&plain::program(plain::RUN_LENGTH), &limits), 0);
         assert_eq!(compile(&slots::program(), &limits), 0);
     }
 }

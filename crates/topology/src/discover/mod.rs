@@ -1,10 +1,11 @@
-//! This machine's topology. CUDA says which GPUs there are; sysfs and NVML say where they are.
+//! This machine's topology. CUDA and OpenCL say which GPUs there are; sysfs and NVML say where they are.
 
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
+use minim_gpu::{Device, DeviceChoice, Survey};
 use nvml_wrapper::Nvml;
 
 use crate::model::ordered_pairs;
@@ -13,20 +14,53 @@ use crate::sysfs::{self, PciDevice};
 use crate::{Error, Gpu, Link, LinkKind, Topology};
 
 impl Topology {
-    /// Looks at the GPUs that CUDA shows, without opening any. `root` holds `sys` and `proc`, and
+    /// Looks at the GPUs that CUDA and OpenCL show, without opening any. `root` holds `sys` and `proc`, and
     /// is normally `/`. Having no driver or no GPU is not an error; a broken driver is.
     pub fn discover(root: &Path) -> Result<Self, Error> {
-        let devices = minim_gpu::survey()?.devices;
+        Self::of_survey(&minim_gpu::survey()?.with_opencl(), &[], root)
+    }
+
+    /// The same for the GPUs that `choices` mean.
+    pub fn discover_chosen(choices: &[DeviceChoice], root: &Path) -> Result<Self, Error> {
+        Self::of_survey(&Survey::for_choices(choices)?, choices, root)
+    }
+
+    /// The same for the GPUs of `survey` that `choices` mean, as in [`Self::select`], or for all if
+    /// there is no choice. A choice may also name an OpenCL device that is not among them.
+    pub fn of_survey(
+        survey: &Survey,
+        choices: &[DeviceChoice],
+        root: &Path,
+    ) -> Result<Self, Error> {
+        let mut devices = survey.gpus();
+        let every_gpu: Vec<DeviceChoice> = devices.iter().map(|gpu| gpu.choice()).collect();
+        let mut named = if choices.is_empty() { every_gpu.clone() } else { Vec::new() };
+        for choice in choices {
+            match choice {
+                DeviceChoice::Gpu if every_gpu.is_empty() => return Err(Error::NoGpu),
+                DeviceChoice::Auto | DeviceChoice::Gpu => named.extend(every_gpu.clone()),
+                DeviceChoice::OpenCl(_) if !every_gpu.contains(choice) => {
+                    devices.push(survey.choose(choice)?);
+                    named.push(choice.clone());
+                }
+                _ => named.push(choice.clone()),
+            }
+        }
+        Self::of_devices(&devices, root).select(&named)
+    }
+
+    fn of_devices(devices: &[&Device], root: &Path) -> Self {
         let nvml = if devices.is_empty() { None } else { Nvml::init().ok() };
         let gpus = devices.iter().map(|device| Gpu {
             index: device.index,
+            opencl: device.opencl.as_ref().map(|opencl| opencl.number),
             name: Some(device.name.clone()),
-            uuid: Some(device.uuid.clone()),
+            uuid: Some(device.uuid.clone()).filter(|uuid| !uuid.is_empty()),
             pci_address: device.pci_address().ok(),
             ..Gpu::default()
         });
-        let p2p = |a: usize, b: usize| devices[a].can_access(&devices[b]).ok();
-        Ok(locate(gpus.collect(), root, nvml.as_ref(), p2p))
+        let p2p = |a: usize, b: usize| devices[a].can_access(devices[b]).ok();
+        locate(gpus.collect(), root, nvml.as_ref(), p2p)
     }
 
     /// This machine's CPUs alone, whatever the state of its driver.
@@ -35,7 +69,7 @@ impl Topology {
     }
 }
 
-/// Completes what CUDA said: `gpus`, and `p2p` between two positions in them.
+/// Completes what their drivers said: `gpus`, and `p2p` between two positions in them.
 fn locate(
     mut gpus: Vec<Gpu>,
     root: &Path,

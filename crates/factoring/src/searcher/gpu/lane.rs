@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use bytemuck::{Zeroable, bytes_of};
-use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Staged};
+use minim_gpu::{Api, Backend, Buffer, Error, Grid, Kernel, Staged};
 
 use super::audit::Expected;
 use super::layout::{DevicePiece, Launch, Prime, Record, Tally, queues_bytes};
+use super::opencl;
 use super::tester::{MOST_RECORDS, Mode, Tester};
 use crate::CLASS_MODULUS;
 use crate::searcher::cpu_sieve::SEGMENT_BYTES;
@@ -24,10 +25,12 @@ pub(super) enum Supply {
     Primes { primes: Buffer<Prime>, roots: Buffer<Root>, offsets: Buffer<u32> },
 }
 
+type Kernels = Vec<Box<dyn Kernel>>;
+
 pub(super) struct Lane {
     gpu: Rc<dyn Backend>,
     /// Each tester's kernels, compiled when first needed.
-    kernels: Vec<((Tester, Mode), [Box<dyn Kernel>; 3])>,
+    kernels: Vec<((Tester, Mode), Kernels)>,
     pub(super) mode: Mode,
     pub(super) supply: Supply,
     pieces: Buffer<DevicePiece>,
@@ -86,8 +89,11 @@ impl Lane {
             if is_needed
                 && self.kernels.iter().all(|(compiled, _)| *compiled != (tester, self.mode))
             {
-                self.kernels
-                    .push(((tester, self.mode), tester.program(self.mode).kernels_on(&*self.gpu)?));
+                let mut program = tester.program(self.mode);
+                if self.gpu.limits().api == Api::OpenCl {
+                    program = opencl::program(program);
+                }
+                self.kernels.push(((tester, self.mode), self.gpu.compile(&program)?));
             }
         }
         self.pieces
@@ -123,10 +129,15 @@ impl Lane {
 
     fn launch(&self, tester: Tester, mut launch: Launch, pieces: u32) -> Result<(), Error> {
         let kernels = self.kernels.iter().find(|(compiled, _)| *compiled == (tester, self.mode));
-        let (_, [test_bitmap, find_offsets, sieve_and_test]) =
-            kernels.expect("a batch's testers are compiled first");
+        let (_, kernels) = kernels.expect("a batch's testers are compiled first");
         launch.segments = pieces * launch.segments_per_piece;
         let threads = self.mode.threads();
+        let [test_bitmap, find_offsets, sieve_and_test] = &kernels[..] else {
+            let Supply::Bitmap(bitmap) = &self.supply else {
+                return Err(Error::NeedsCuda { what: "the GPU's sieve" });
+            };
+            return opencl::test_bitmap(&*kernels[0], threads, launch, bitmap.address());
+        };
         let mut grid = Grid::new(launch.segments, threads);
         grid.shared_bytes = queues_bytes(threads);
         if let Mode::Held(share) = self.mode {

@@ -1,4 +1,4 @@
-//! The structs of launch.cuh, field for field.
+//! The structs of launch.cuh and batch.h, field for field.
 
 use bytemuck::{Pod, Zeroable};
 

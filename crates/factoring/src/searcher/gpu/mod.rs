@@ -6,12 +6,13 @@ mod digest;
 mod feeder;
 mod lane;
 mod layout;
+pub(super) mod opencl;
 mod tester;
 
 use std::rc::Rc;
 use std::time::Instant;
 
-use minim_gpu::{Backend, Limits};
+use minim_gpu::{Api, Backend, Limits};
 
 use audit::{Count, Expected};
 pub(super) use digest::GpuDigester;
@@ -107,6 +108,7 @@ impl Station for Gpu {
     }
 
     fn hold_to(&mut self, share: Option<Share>) {
+        let share = share.filter(|_| self.limits.api == Api::Cuda);
         self.lanes.iter_mut().for_each(|lane| lane.mode = share.map_or(Mode::Plain, Mode::Held));
     }
 

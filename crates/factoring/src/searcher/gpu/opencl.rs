@@ -1,0 +1,64 @@
+//! What differs on an OpenCL device: it has one kernel, the integer tester behind the CPU's sieve.
+
+use bytemuck::{Pod, Zeroable, bytes_of};
+use minim_gpu::{Error, Grid, Kernel, Program};
+
+use super::layout::Launch;
+use super::tester::Value;
+use crate::{Request, SearcherError, SieveChoice, TesterChoice};
+
+/// The blocks that divide a segment, so that an index within one's share has 16 bits.
+const SHARES: u32 = 4;
+
+/// Mirrors the parameters of `test_bitmap` in search.cl.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Argument {
+    pieces: u64,
+    bitmap: u64,
+    tally: u64,
+    records: u64,
+    step: Value,
+    start: Value,
+    ladder: u32,
+    first_piece: u32,
+    segments_per_piece: u32,
+    audited_segment: u32,
+}
+
+/// `request` with its open choices made, unless it insists on what only CUDA has.
+pub(in crate::searcher) fn settle(request: &Request) -> Result<Request, SearcherError> {
+    match (request.sieve, request.tester) {
+        (SieveChoice::Gpu, _) => Err(SearcherError::NeedsCuda { flag: "--sieve gpu" }),
+        (_, TesterChoice::Fp64) => Err(SearcherError::NeedsCuda { flag: "--tester fp64" }),
+        _ => Ok(Request { sieve: SieveChoice::Cpu, ..request.clone() }),
+    }
+}
+
+/// What search.cl has of a tester's `program`.
+pub(super) fn program(mut program: Program) -> Program {
+    program.defines.push(("SHARES", SHARES));
+    program.kernels = &["test_bitmap"];
+    program
+}
+
+pub(super) fn test_bitmap(
+    kernel: &dyn Kernel,
+    threads: u32,
+    launch: Launch,
+    bitmap: u64,
+) -> Result<(), Error> {
+    let argument = Argument {
+        pieces: launch.pieces,
+        bitmap,
+        tally: launch.tally,
+        records: launch.records,
+        step: launch.step,
+        start: launch.start,
+        ladder: launch.ladder,
+        first_piece: launch.first_piece,
+        segments_per_piece: launch.segments_per_piece,
+        audited_segment: launch.audited_segment,
+    };
+    kernel.launch(Grid::new(SHARES * launch.segments, threads), bytes_of(&argument))
+}

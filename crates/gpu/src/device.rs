@@ -1,0 +1,114 @@
+//! A device, whichever API drives it.
+
+use std::fmt;
+use std::rc::Rc;
+
+use crate::{Backend, DeviceChoice, Error, Limits, OpenCl, cuda, opencl};
+
+const OLDEST_ARCHITECTURE: u32 = 75;
+
+/// A device, as CUDA or OpenCL shows it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Device {
+    /// The card's number: CUDA's, which need not be nvidia-smi's. Devices that only OpenCL shows
+    /// have numbers after those, and a card has the same one under both APIs.
+    pub index: usize,
+    /// The model.
+    pub name: String,
+    /// Its UUID, as nvidia-smi writes it. It is empty if an OpenCL driver gives none.
+    pub uuid: String,
+    /// The size of its memory.
+    pub memory_bytes: u64,
+    /// Whether the driver limits how long a kernel may run, as it does for a display.
+    pub drives_display: bool,
+    /// What plans need to know.
+    pub limits: Limits,
+    /// Set if OpenCL drives it.
+    pub opencl: Option<OpenCl>,
+    pub(crate) clock_khz: u32,
+}
+
+impl Device {
+    /// The choice that means this device, under this API.
+    pub fn choice(&self) -> DeviceChoice {
+        match &self.opencl {
+            Some(opencl) => DeviceChoice::OpenCl(opencl.number),
+            None => DeviceChoice::Index(self.index),
+        }
+    }
+
+    /// Whether our kernels can run on it.
+    pub fn is_supported(&self) -> bool {
+        self.check().is_ok()
+    }
+
+    /// Says why our kernels cannot run on it, if they cannot.
+    pub fn check(&self) -> Result<(), Error> {
+        match self.opencl.as_ref().map(|opencl| opencl.defect) {
+            Some(Some(defect)) => Err(Error::UnfitDevice { device: self.to_string(), defect }),
+            None if self.limits.architecture < OLDEST_ARCHITECTURE => {
+                Err(Error::OldDevice { device: self.to_string() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it has the double precision that LL and PRP need.
+    pub fn has_fp64(&self) -> bool {
+        self.opencl.as_ref().is_none_or(|opencl| opencl.has_fp64)
+    }
+
+    /// What to tell the user of a card whose FP64 is missing, or a token unit as on GeForce cards.
+    pub fn weak_fp64_warning(&self) -> Option<String> {
+        if !self.has_fp64() {
+            return Some(Error::NoFp64 { device: self.to_string() }.to_string());
+        }
+        let ratio = self.limits.fp32_per_fp64;
+        self.limits.has_weak_fp64().then(|| {
+            format!("LL will be slow on {self}: it needs FP64, which this card runs at 1/{ratio} of its FP32 rate")
+        })
+    }
+
+    /// Its PCI address as Linux writes it, such as `0000:3b:00.0`.
+    pub fn pci_address(&self) -> Result<String, Error> {
+        let Some(opencl) = &self.opencl else { return cuda::pci_address(self) };
+        opencl.pci_address.clone().ok_or_else(|| Error::Failed {
+            action: "give its PCI address",
+            cause: "its OpenCL driver has no way to ask".into(),
+        })
+    }
+
+    /// A new stream on this device. All streams of a process share one context.
+    pub fn open(&self) -> Result<Rc<dyn Backend>, Error> {
+        Ok(match &self.opencl {
+            Some(device) => Rc::new(opencl::Stream::open(device, self.limits.clone())?),
+            None => Rc::new(cuda::Stream::open(self)?),
+        })
+    }
+
+    /// Orders devices by their likely speed in FP64. OpenCL tells little of that, so there a card
+    /// with its own memory comes first.
+    pub(crate) fn rank(&self) -> (bool, u64) {
+        let limits = &self.limits;
+        let fp32_lanes: u64 = if limits.architecture <= 80 { 64 } else { 128 };
+        let rate = fp32_lanes * u64::from(limits.multiprocessors) * u64::from(self.clock_khz)
+            / u64::from(limits.fp32_per_fp64.max(1));
+        (self.opencl.as_ref().is_none_or(|opencl| !opencl.shares_host_memory), rate)
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.opencl {
+            Some(opencl) => write!(formatter, "opencl:{} ({})", opencl.number, self.name),
+            None => write!(formatter, "GPU {} ({})", self.index, self.name),
+        }
+    }
+}
+
+/// A UUID as nvidia-smi writes it.
+pub(crate) fn uuid_text(bytes: [u8; 16]) -> String {
+    let hex = hex::encode(bytes);
+    ["GPU", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}

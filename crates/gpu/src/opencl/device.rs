@@ -1,0 +1,125 @@
+//! Finding the platforms' devices.
+
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as Handle};
+use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError};
+use opencl3::platform::{Platform, get_platforms};
+
+use crate::device::uuid_text;
+use crate::{Api, Device, Limits};
+
+/// The threads in the largest block that our kernels have.
+const BLOCK_THREADS: usize = 256;
+
+/// What OpenCL says of a device, besides what CUDA would.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OpenCl {
+    /// The N of `opencl:N`.
+    pub number: usize,
+    /// The name of its driver.
+    pub platform: String,
+    /// Whether it is the CPU itself, which is only used when asked for.
+    pub is_cpu: bool,
+    /// Whether its memory is the host's, as with laptop graphics.
+    pub shares_host_memory: bool,
+    /// Whether it has double precision, which LL and PRP need.
+    pub has_fp64: bool,
+    /// Whether CUDA drives the same card, and is preferred.
+    pub has_cuda_twin: bool,
+    /// Why no kernel of ours can run on it, if none can.
+    pub(crate) defect: Option<&'static str>,
+    pub(crate) pci_address: Option<String>,
+    pub(crate) handle: Handle,
+}
+
+/// Every platform's devices, with indices from `first_index`; or why there is none.
+pub(crate) fn devices(first_index: usize) -> Result<Vec<Device>, String> {
+    if !cl3::is_opencl_runtime_available() {
+        return Err("OpenCL's library is not installed".into());
+    }
+    let platforms = match get_platforms() {
+        Ok(platforms) if !platforms.is_empty() => platforms,
+        Ok(_) | Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => {
+            return Err("no OpenCL platform is installed".into());
+        }
+        Err(error) => return Err(format!("OpenCL failed to start ({error})")),
+    };
+    // A driver whose card has been taken out must not hide the others' devices.
+    let mut devices = Vec::new();
+    for platform in platforms {
+        for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
+            let number = devices.len();
+            devices.extend(describe(platform, Handle::new(id), first_index + number, number));
+        }
+    }
+    if devices.is_empty() { Err("no OpenCL platform has a device".into()) } else { Ok(devices) }
+}
+
+fn describe(
+    platform: Platform,
+    handle: Handle,
+    index: usize,
+    number: usize,
+) -> Result<Device, ClError> {
+    let requirements = [
+        (handle.available()?, "its driver marks it as unavailable"),
+        (handle.compiler_available()?, "its driver has no compiler"),
+        (handle.endian_little()?, "it is big-endian"),
+        (handle.max_work_group_size()? >= BLOCK_THREADS, "its work-groups are too small"),
+    ];
+    let is_cpu = handle.dev_type()? & CL_DEVICE_TYPE_CPU != 0;
+    let extensions = handle.extensions()?;
+    let has = |extension| extensions.split(' ').any(|name| name == extension);
+    // AMD's plain name is that of the chip, such as gfx1100.
+    let board = has("cl_amd_device_attribute_query").then(|| handle.board_name_amd().ok());
+    let name = board.flatten().filter(|name| !name.is_empty()).map_or_else(|| handle.name(), Ok)?;
+    let uuid = has("cl_khr_device_uuid").then(|| handle.uuid_khr().ok()).flatten();
+    let local_bytes = handle.local_mem_size()?.try_into().unwrap_or(u32::MAX);
+    Ok(Device {
+        index,
+        name: name.trim().into(),
+        uuid: uuid.map(uuid_text).unwrap_or_default(),
+        memory_bytes: handle.global_mem_size()?,
+        drives_display: has("cl_nv_device_attribute_query")
+            && handle.compute_kernel_exec_timeout_nv().is_ok_and(|limited| limited != 0),
+        clock_khz: handle.max_clock_frequency()?.saturating_mul(1000),
+        limits: Limits {
+            api: Api::OpenCl,
+            architecture: 0,
+            multiprocessors: handle.max_compute_units()?,
+            registers_per_multiprocessor: 0,
+            shared_bytes_per_multiprocessor: local_bytes,
+            shared_bytes_per_block: local_bytes,
+            l2_bytes: handle.global_mem_cache_size()?,
+            fp32_per_fp64: 0,
+        },
+        opencl: Some(OpenCl {
+            number,
+            platform: platform.name()?,
+            is_cpu,
+            shares_host_memory: is_cpu || handle.host_unified_memory().unwrap_or(false),
+            has_fp64: has("cl_khr_fp64"),
+            has_cuda_twin: false,
+            defect: requirements.into_iter().find(|(is_met, _)| !is_met).map(|(_, lack)| lack),
+            pci_address: pci_address(handle, has),
+            handle,
+        }),
+    })
+}
+
+/// The address as Linux writes it, from the standard's extension or from a maker's older one.
+fn pci_address(handle: Handle, has: impl Fn(&'static str) -> bool) -> Option<String> {
+    let [domain, bus, device, function] = if has("cl_khr_pci_bus_info") {
+        let at = handle.pcibusinfokhr_intel().ok()?;
+        [at.pci_domain, at.pci_bus, at.pci_device, at.pci_function]
+    } else if has("cl_nv_device_attribute_query") {
+        let slot = handle.pci_slot_id_nv().ok()?;
+        [0, handle.pci_bus_id_nv().ok()?, slot >> 3, slot & 7]
+    } else if has("cl_amd_device_attribute_query") {
+        let at = handle.topology_amd().ok()?;
+        [0, at.bus, at.device, at.function].map(u32::from)
+    } else {
+        return None;
+    };
+    Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
+}

@@ -1,0 +1,245 @@
+//! This machine's devices, and choosing among them.
+//!
+//! Starting OpenCL's drivers takes time, so they are only asked where they could change the choice.
+
+use std::fs;
+
+use crate::{Device, DeviceChoice, Error, cuda, opencl};
+
+/// What this machine offers.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Survey {
+    /// The latest CUDA that the driver supports, as major and minor, if there is a driver.
+    pub cuda_version: Option<(u32, u32)>,
+    /// The devices that CUDA shows.
+    pub devices: Vec<Device>,
+    /// Those that OpenCL shows, if it has been asked.
+    pub opencl_devices: Vec<Device>,
+    /// Why it shows none, if it has been asked.
+    pub why_no_opencl: Option<String>,
+}
+
+/// Asks CUDA alone. Having no driver or no device is not an error; a broken driver is.
+pub fn survey() -> Result<Survey, Error> {
+    cuda::survey()
+}
+
+impl Survey {
+    /// A survey with all that `choices` could mean, where `auto`, or no choice, means every GPU.
+    pub fn for_choices(choices: &[DeviceChoice]) -> Result<Self, Error> {
+        let is_opencl = |choice: &DeviceChoice| matches!(choice, DeviceChoice::OpenCl(_));
+        if !choices.is_empty() && choices.iter().all(is_opencl) {
+            // A broken CUDA is no reason not to use another make.
+            return Ok(survey().unwrap_or_default().with_opencl());
+        }
+        let survey = survey()?;
+        let is_whole = || {
+            let cards = &survey.devices;
+            !cards.is_empty() && cards.iter().all(Device::is_supported) && !has_another_make()
+        };
+        let wants_all = choices.is_empty() || choices.iter().any(DeviceChoice::is_open);
+        let needs_opencl = choices.iter().any(is_opencl) || wants_all && !is_whole();
+        Ok(if needs_opencl { survey.with_opencl() } else { survey })
+    }
+
+    /// A survey of OpenCL alone, in which a card that CUDA also drives can be chosen.
+    pub fn of_opencl() -> Result<Self, Error> {
+        let opencl_devices = opencl::devices(0).map_err(|reason| Error::NoOpenCl { reason })?;
+        Ok(Self { opencl_devices, ..Self::default() })
+    }
+
+    /// A survey with the one device that `choice` means.
+    pub(crate) fn for_one(choice: &DeviceChoice) -> Result<Self, Error> {
+        if !choice.is_open() {
+            return Self::for_choices(std::slice::from_ref(choice));
+        }
+        let survey = survey()?;
+        Ok(if survey.devices.iter().any(Device::is_supported) {
+            survey
+        } else {
+            survey.with_opencl()
+        })
+    }
+
+    /// The same, with OpenCL's devices too.
+    pub fn with_opencl(mut self) -> Self {
+        match opencl::devices(self.devices.len()) {
+            Ok(devices) => self.opencl_devices = devices,
+            Err(reason) => self.why_no_opencl = Some(reason),
+        }
+        for device in &mut self.opencl_devices {
+            let twin = self.devices.iter().find(|card| is_same_card(card, device));
+            if let (Some(twin), Some(opencl)) = (twin, &mut device.opencl) {
+                (device.index, opencl.has_cuda_twin) = (twin.index, twin.is_supported());
+            }
+        }
+        self
+    }
+
+    /// Every GPU once: under CUDA, unless only OpenCL can drive it.
+    pub fn gpus(&self) -> Vec<&Device> {
+        let is_own_card = |device: &&Device| {
+            device.opencl.as_ref().is_some_and(|opencl| !opencl.is_cpu && !opencl.has_cuda_twin)
+        };
+        let others: Vec<&Device> = self.opencl_devices.iter().filter(is_own_card).collect();
+        let is_left = |card: &&Device| others.iter().all(|other| other.index != card.index);
+        self.devices.iter().filter(is_left).chain(others.iter().copied()).collect()
+    }
+
+    /// The GPU that `choice` means. Where it leaves the choice open, that is CUDA's with the most
+    /// FP64, or else OpenCL's best, and [`Error::NoGpu`] says why there is none.
+    pub fn choose(&self, choice: &DeviceChoice) -> Result<&Device, Error> {
+        let (wanted, found) = match choice {
+            DeviceChoice::Auto | DeviceChoice::Gpu | DeviceChoice::Cpu => return self.best(false),
+            DeviceChoice::OpenCl(number) => return self.opencl_device(*number),
+            _ if self.devices.is_empty() => {
+                return Err(Error::NoGpu { reason: self.why_no_cuda() });
+            }
+            DeviceChoice::Index(index) => (index.to_string(), self.devices.get(*index)),
+            DeviceChoice::Uuid(digits) => {
+                let matches = |device: &&Device| {
+                    device.uuid.replace('-', "").starts_with(&format!("GPU{digits}"))
+                };
+                (format!("with the UUID {digits}"), self.devices.iter().find(matches))
+            }
+        };
+        let device =
+            found.ok_or_else(|| Error::NoSuchDevice { wanted, present: list(&self.devices) })?;
+        device.check().map(|()| device)
+    }
+
+    /// As [`Self::choose`], for work that needs FP64.
+    pub fn choose_with_fp64(&self, choice: &DeviceChoice) -> Result<&Device, Error> {
+        match if choice.is_open() { self.best(true) } else { self.choose(choice) }? {
+            device if device.has_fp64() => Ok(device),
+            device => Err(Error::NoFp64 { device: device.to_string() }),
+        }
+    }
+
+    fn opencl_device(&self, number: usize) -> Result<&Device, Error> {
+        match (self.opencl_devices.get(number), &self.why_no_opencl) {
+            (Some(device), _) => device.check().map(|()| device),
+            (None, Some(reason)) => Err(Error::NoOpenCl { reason: reason.clone() }),
+            (None, None) => {
+                Err(Error::NoSuchOpenClDevice { number, present: list(&self.opencl_devices) })
+            }
+        }
+    }
+
+    fn best(&self, needs_fp64: bool) -> Result<&Device, Error> {
+        let objection = |gpu: &Device| match gpu.check() {
+            Err(error) => Some(error.to_string()),
+            Ok(()) => (needs_fp64 && !gpu.has_fp64()).then(|| format!("{gpu} has no FP64")),
+        };
+        let gpus = self.gpus();
+        let capable = gpus.iter().copied().filter(|gpu| objection(gpu).is_none());
+        capable.rev().max_by_key(|gpu| (gpu.opencl.is_none(), gpu.rank())).ok_or_else(|| {
+            let objections: Vec<String> = gpus.iter().filter_map(|gpu| objection(gpu)).collect();
+            let reason = match objections.is_empty() {
+                true => self.why_no_gpu(),
+                false => objections.join(", and "),
+            };
+            Error::NoGpu { reason }
+        })
+    }
+
+    fn why_no_gpu(&self) -> String {
+        let cuda = self.why_no_cuda();
+        match (self.opencl_devices.first(), &self.why_no_opencl) {
+            (Some(cpu), _) => {
+                format!("no driver shows a GPU, and {cpu} is a CPU, which only --device picks")
+            }
+            (None, Some(opencl)) => format!("{cuda}, and {opencl}"),
+            (None, None) => cuda,
+        }
+    }
+
+    fn why_no_cuda(&self) -> String {
+        match self.cuda_version {
+            None => "no NVIDIA driver is installed".into(),
+            Some(_) => "the NVIDIA driver shows no device".into(),
+        }
+    }
+}
+
+fn list(devices: &[Device]) -> String {
+    devices.iter().map(Device::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// Two parts of a divided card have one address, so that counts only where there is no UUID.
+fn is_same_card(cuda: &Device, opencl: &Device) -> bool {
+    if !opencl.uuid.is_empty() {
+        return cuda.uuid == opencl.uuid;
+    }
+    opencl.pci_address().is_ok_and(|address| cuda.pci_address().is_ok_and(|other| other == address))
+}
+
+/// Whether Linux lists a display controller or an accelerator of AMD's or Intel's on the bus.
+fn has_another_make() -> bool {
+    fs::read_dir("/sys/bus/pci/devices").into_iter().flatten().flatten().any(|device| {
+        let starts_with = |name, prefixes: [&str; 2]| {
+            let text = fs::read_to_string(device.path().join(name)).unwrap_or_default();
+            prefixes.iter().any(|prefix| text.starts_with(prefix))
+        };
+        starts_with("class", ["0x03", "0x12"]) && starts_with("vendor", ["0x1002", "0x8086"])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Limits;
+
+    fn machine(cards: &[Limits]) -> Survey {
+        let device = |(index, limits): (usize, &Limits)| Device {
+            index,
+            name: format!("sm_{}", limits.architecture),
+            uuid: format!("GPU-abcdef0{index}-0000-1111-2222-333344445555"),
+            memory_bytes: 8 << 30,
+            drives_display: false,
+            limits: limits.clone(),
+            opencl: None,
+            clock_khz: 2_000_000,
+        };
+        Survey {
+            cuda_version: Some((13, 0)),
+            devices: cards.iter().enumerate().map(device).collect(),
+            ..Survey::default()
+        }
+    }
+
+    fn chosen(survey: &Survey, choice: &str) -> Result<usize, String> {
+        survey
+            .choose(&choice.parse().unwrap())
+            .map(|device| device.index)
+            .map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn auto_takes_the_first_of_the_strongest_in_fp64() {
+        let survey = machine(&[Limits::RTX_4090, Limits::H100, Limits::H100]);
+        assert_eq!(chosen(&survey, "auto"), Ok(1));
+        assert_eq!(chosen(&survey, "0"), Ok(0));
+        assert_eq!(chosen(&survey, "GPU-ABCDEF02-0000"), Ok(2));
+    }
+
+    #[test]
+    fn only_weak_fp64_draws_a_warning() {
+        let survey = machine(&[Limits::RTX_4090, Limits::H100]);
+        assert!(survey.devices[0].weak_fp64_warning().unwrap().contains("1/64"));
+        assert_eq!(survey.devices[1].weak_fp64_warning(), None);
+    }
+
+    #[test]
+    fn a_missing_or_old_device_is_named() {
+        let survey = machine(&[Limits { architecture: 61, ..Limits::RTX_2080 }]);
+        assert_eq!(
+            chosen(&survey, "1").unwrap_err(),
+            "there is no GPU 1; this machine has GPU 0 (sm_61)"
+        );
+        assert!(chosen(&survey, "0").unwrap_err().contains("too old"));
+        assert!(matches!(survey.choose(&DeviceChoice::Auto), Err(Error::NoGpu { .. })));
+        assert!(chosen(&Survey::default(), "0").unwrap_err().contains("no NVIDIA driver"));
+    }
+}

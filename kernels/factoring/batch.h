@@ -1,0 +1,30 @@
+// A batch's pieces and what is reported of them, in the C that CUDA and OpenCL have in common.
+// It follows the header of a tester, which says what a Value is.
+#pragma once
+
+#define SEGMENT_WORDS 8192u
+#define SEGMENT_BITS (32 * SEGMENT_WORDS)
+#define MOST_MULTIPROCESSORS 256u
+
+typedef struct {
+    Value first;
+    u64 first_k;
+    u32 length;
+    u32 first_segment;            // counted through the batch
+    u32 sample_mask, sample_key;  // candidate i is reported if i & sample_mask is sample_key
+} Piece;
+
+/// A candidate that is in the sample, or may divide 2^p - 1.
+typedef struct {
+    Value residue;
+    u32 piece, index;
+} Record;
+
+typedef struct {
+    u32 records;  // counts on past the buffer's end
+    u32 audited;  // candidates tested in the audited segment
+    u32 tested[MOST_PIECES];
+    u64 checksums[MOST_PIECES];  // with CHECKSUM: the sum of the tested candidates' residues
+    u32 taken[MOST_PIECES];      // with HELD: the segments handed out, by a launch's first piece
+    u32 residents[MOST_MULTIPROCESSORS];
+} Tally;

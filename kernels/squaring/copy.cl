@@ -1,0 +1,7 @@
+// The kernel of copy.cu.
+#include "common/platform.cl"
+
+kernel void copy_words(const global u64* from, global u64* to, const u64 pairs) {
+    const u32 pair = thread_in_grid();
+    if (pair < pairs) to[pair] = from[pair];
+}

@@ -1,0 +1,19 @@
+// What the host and every GPU engine tell each other, in the C that CUDA and OpenCL have in common.
+#pragma once
+#include "common/platform.cuh"
+
+/// Adding 1.5 * 2^52 rounds any value below 2^51 in magnitude to an integer.
+#define ROUNDER 6755399441055744.0
+
+/// What the kernels tell the host about a run of iterations. The host zeroes it beforehand.
+typedef struct {
+    u32 counter;   // how the kernels know which iteration it is
+    u32 roundoff;  // the high half of a double
+    u32 stalled;   // a block gave up waiting for another
+} Status;
+
+/// Lucas-Lehmer's shifted 2, for one iteration. `word` is past the end if there is none.
+typedef struct {
+    u32 word;
+    u32 amount;
+} Subtrahend;
