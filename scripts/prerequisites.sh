@@ -32,6 +32,24 @@ need_build_tools() {
     fi
 }
 
+# Without these minim still builds, and lacks only the vkfft engine.
+need_vkfft() {
+    need opencl-c-headers has_header CL/cl.h
+    need libvkfft-dev has_vkfft
+}
+
+has_vkfft() {
+    cc -E -DVKFFT_BACKEND=3 -include vkFFT.h -x c /dev/null
+}
+
+need_opencl_loader() {
+    need ocl-icd-libopencl1 has_library libOpenCL.so.1
+}
+
+has_library() {
+    [[ $(cc -print-file-name="$1") == /* ]]
+}
+
 need_pip() {
     need ca-certificates test -d /etc/ssl/certs
     need python3-pip python3 -m pip --version

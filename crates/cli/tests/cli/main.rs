@@ -6,6 +6,7 @@ mod bandwidth;
 mod commands;
 mod factoring;
 mod faults;
+mod opencl;
 mod prp;
 mod prp_proofs;
 mod prp_switching;

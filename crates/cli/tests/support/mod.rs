@@ -44,10 +44,12 @@ impl Folder {
         self.folder.path().join(name)
     }
 
-    /// `program` with `arguments`, split at spaces, to be run in the folder.
+    /// `program` with `arguments`, split at spaces, to be run in the folder. It sees no OpenCL
+    /// platform, so that what a machine has installed changes no test.
     pub fn command(&self, program: &str, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.folder);
+        command.env("OCL_ICD_VENDORS", "none.icd");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -86,10 +88,11 @@ impl Folder {
     }
 
     /// Compiles `source`, which is beside this file, into the folder as the shared `library`.
+    /// Flags for the linker may follow its name.
     pub fn build_library(&self, source: &str, library: &str) {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support").join(source);
         let mut compiler = Command::new("g++");
-        compiler.args(["-shared", "-fPIC", "-o"]).arg(self.path(library)).arg(source);
+        compiler.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support"));
+        compiler.args(["-shared", "-fPIC", "-o"]).arg(self.path(library)).args(source.split(' '));
         assert!(compiler.status().unwrap().success());
     }
 

@@ -1,9 +1,9 @@
 //! Every sieve and tester against published factors and long division. The GPU's run their shipped
-//! kernels on the CPU shim, where each sampled residue is compared with the CPU's.
+//! kernels on the CPU shim and on PoCL, where each sampled residue is compared with the CPU's.
 
 use std::rc::Rc;
 
-use minim_gpu::Limits;
+use minim_gpu::{Limits, Survey};
 use minim_mersenne::{Exponent, Residue};
 use minim_shim::Shim;
 
@@ -28,13 +28,24 @@ fn on_shim(limits: Limits, sieve: SieveChoice) -> Box<dyn Searcher> {
     Box::new(Pipeline::checked(Gpu::open(&|| Ok(shim.clone()), &request).unwrap()).unwrap())
 }
 
-/// The CPU, and both sieves on a card with strong FP64 and on one without.
+fn on_opencl() -> Box<dyn Searcher> {
+    let devices = Survey::of_opencl().unwrap().opencl_devices;
+    let cpu = devices.iter().find(|device| device.opencl.as_ref().unwrap().is_cpu);
+    let device = cpu.expect("scripts/test installs PoCL").choice();
+    open(&Request { device, ..Request::default() }).unwrap().searcher
+}
+
+/// The CPU, OpenCL, and both sieves on a card with strong FP64 and on one without.
 fn searchers() -> Vec<Box<dyn Searcher>> {
     let cpu = open(&Request { device: DeviceChoice::Cpu, ..Request::default() }).unwrap().searcher;
     let on_card = |limits: Limits| {
         [SieveChoice::Gpu, SieveChoice::Cpu].map(|sieve| on_shim(limits.clone(), sieve))
     };
-    [Limits::H100, Limits::RTX_2080].into_iter().flat_map(on_card).chain([cpu]).collect()
+    [Limits::H100, Limits::RTX_2080]
+        .into_iter()
+        .flat_map(on_card)
+        .chain([cpu, on_opencl()])
+        .collect()
 }
 
 /// The hits in `classes`, ascending, none of which may fail a check.
@@ -153,8 +164,8 @@ fn every_searcher_finds_every_published_factor() {
 
 #[test]
 fn every_kernel_passes_its_sample_at_both_ends_of_every_level() {
-    for limits in [Limits::H100, Limits::RTX_2080] {
-        let mut searcher = on_shim(limits, SieveChoice::Cpu);
+    let on_cards = [Limits::H100, Limits::RTX_2080].map(|limits| on_shim(limits, SieveChoice::Cpu));
+    for mut searcher in on_cards.into_iter().chain([on_opencl()]) {
         for (p, edge) in
             EXPONENTS.into_iter().flat_map(|p| (3..=MAX_BITS).map(move |edge| (p, edge)))
         {

@@ -1,9 +1,10 @@
-//! Every engine against GMP. The GPU engines run their shipped kernels on the CPU shim.
+//! Every engine against GMP. The CUDA engines run their shipped kernels on the CPU shim.
 
 mod engines;
 mod fused;
 mod nvrtc;
 mod products;
+mod vkfft;
 
 use minim_mersenne::{Exponent, Residue};
 
