@@ -12,9 +12,9 @@
 #endif
 #include "factoring/batch.h"
 
-constexpr u32 THREADS = BLOCK_THREADS, WARPS = THREADS / 32;
+constexpr u32 THREADS = 256, WARPS = THREADS / 32;
 
-struct Prime {
+struct alignas(8) Prime {
     u32 value;
     u32 reciprocal;  // floor(2^32 / value)
 };

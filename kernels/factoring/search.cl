@@ -1,17 +1,15 @@
 // Trial factoring on OpenCL: the integer tester, behind the CPU's sieve. It has the defines of search.cu, and
-//     SHARES   the blocks that divide a segment
+//     THREADS   the size of a block
+//     SHARES    the blocks that divide a segment
 //
 // A block gathers the survivors of its share in a queue, and tests them in full rounds, so that no thread
 // idles on a cleared bit. OpenCL promises no warps, so the whole block has one queue.
 #include "factoring/montgomery.h"
 #include "factoring/batch.h"
 
-/// The candidates that a thread tests at once, to hide the latency of its multiplications.
-#define WAYS 2
-#define ROUND (WAYS * BLOCK_THREADS)
-
+#define ROUND (WAYS * THREADS)
 #define SHARE_BITS (SEGMENT_BITS / SHARES)
-#define GATHERED_BITS (32 * BLOCK_THREADS)
+#define GATHERED_BITS (32 * THREADS)
 
 #if SHARE_BITS > 65536
 #error "an index within a share must fit the queue's 16 bits"
@@ -68,7 +66,7 @@ DEVICE void add_to_checksum(global u64* checksum, u64 addend) {
     atomic_add(halves + 1, (u32)(addend >> 32) + (u32)(low >> 32));
 }
 
-kernel __attribute__((reqd_work_group_size(BLOCK_THREADS, 1, 1)))
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void test_bitmap(const global Piece* pieces, const global u32* bitmap, global Tally* tally, global Record* records, const Launch launch) {
     local u32 queue_length;
     local ushort queue[ROUND + GATHERED_BITS];  // less than a round, and then a word from each thread

@@ -14,7 +14,7 @@ use crate::{Error, Health, Slot, Suspicion};
 /// The iterations in each graph. The short one serves the short runs of a polite test.
 const GRAPH_LENGTHS: [usize; 2] = [100, 8];
 
-/// Mirrors `Status` in words.cuh.
+/// Mirrors `Status` in words.h.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Status {

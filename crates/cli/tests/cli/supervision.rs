@@ -131,7 +131,9 @@ fn a_worker_that_stalls_is_restarted_from_its_checkpoint() {
 fn jobs_that_keep_failing_are_set_aside_and_the_queue_goes_on() {
     let folder = Folder::new();
     folder.write("worktodo.txt", "Test=756839\nTest=9973\nTest=89\n");
-    folder.write("checkpoints/ll-9973/0000000100.verified", "minim ll 99 0\n");
+    let from_the_future = "checkpoints/ll-9973/0000000100.verified";
+    folder.write(from_the_future, "");
+    minim_store::Format::new("ll", 99).write(&folder.path(from_the_future), &[]).unwrap();
     let mut child = folder.start_run("");
     for _ in 0..3 {
         let worker = worker_of(&mut child, "CPU");

@@ -1,9 +1,10 @@
 //! What differs on an OpenCL device: it has one kernel, the integer tester behind the CPU's sieve.
 
 use bytemuck::{Pod, Zeroable, bytes_of};
-use minim_gpu::{Error, Grid, Kernel, Program};
+use minim_gpu::{Api, Error, Grid, Kernel, Limits, Program};
 
-use super::layout::Launch;
+use super::lane::Supply;
+use super::layout::{Launch, THREADS};
 use super::tester::Value;
 use crate::{Request, SearcherError, SieveChoice, TesterChoice};
 
@@ -35,22 +36,26 @@ pub(in crate::searcher) fn settle(request: &Request) -> Result<Request, Searcher
     }
 }
 
-/// What search.cl has of a tester's `program`.
-pub(super) fn program(mut program: Program) -> Program {
-    program.defines.push(("SHARES", SHARES));
-    program.kernels = &["test_bitmap"];
+/// As much of a tester's `program` as the device has.
+pub(super) fn adapt(mut program: Program, limits: &Limits) -> Program {
+    if limits.api == Api::OpenCl {
+        program.defines.extend([("THREADS", THREADS), ("SHARES", SHARES)]);
+        program.kernels = &["test_bitmap"];
+    }
     program
 }
 
 pub(super) fn test_bitmap(
     kernel: &dyn Kernel,
-    threads: u32,
     launch: Launch,
-    bitmap: u64,
+    supply: &Supply,
 ) -> Result<(), Error> {
+    let Supply::Bitmap(bitmap) = supply else {
+        return Err(Error::NeedsCuda { what: "the GPU's sieve" });
+    };
     let argument = Argument {
         pieces: launch.pieces,
-        bitmap,
+        bitmap: bitmap.address(),
         tally: launch.tally,
         records: launch.records,
         step: launch.step,
@@ -60,5 +65,5 @@ pub(super) fn test_bitmap(
         segments_per_piece: launch.segments_per_piece,
         audited_segment: launch.audited_segment,
     };
-    kernel.launch(Grid::new(SHARES * launch.segments, threads), bytes_of(&argument))
+    kernel.launch(Grid::new(SHARES * launch.segments, THREADS), bytes_of(&argument))
 }
