@@ -63,6 +63,8 @@ impl EngineKind {
             Self::Fused => fused::Shape::of(length)?.most_bits,
             _ if !is_plain_length(length) => return None,
             Self::Cufft => 23.82 - 0.275 * words.log2(),
+            // VkFFT's round-off grows with each factor of 3.
+            Self::Vkfft if length.0.is_multiple_of(27) => 23.65 - 0.275 * words.log2(),
             Self::Vkfft => 23.85 - 0.275 * words.log2(),
             // RustFFT's radix 3 is its least accurate.
             Self::Cpu if length.0.is_multiple_of(3) => 23.67 - 0.275 * words.log2(),
