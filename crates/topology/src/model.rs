@@ -20,7 +20,8 @@ pub struct Topology {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Gpu {
-    /// CUDA's number for it, or in a pasted matrix nvidia-smi's. Cards that only OpenCL shows follow.
+    /// CUDA's number for it, or in a pasted matrix nvidia-smi's. Cards that only OpenCL
+    /// shows have the numbers after CUDA's.
     pub index: usize,
     /// The N of `opencl:N`, if OpenCL drives it.
     #[serde(default, skip_serializing_if = "Option::is_none")]

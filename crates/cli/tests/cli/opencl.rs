@@ -80,7 +80,7 @@ fn one_search_is_split_between_opencl_and_the_cpu() {
     let folder = Folder::new();
     folder.write("worktodo.txt", "Factor=67,27,40\n");
     let mut child = on_pocl(&folder, "run -d opencl:0,cpu").spawn().unwrap();
-    // The CPU begins while the other device is being timed, and is then held back so that it cannot finish.
+    // The CPU begins while the other device is being timed, and is held back before it can finish.
     let worker = worker_of(&mut child, "CPU");
     wait_until(|| folder.status()["jobs"][0]["progress"].as_f64() > Some(0.0));
     send(worker, Signal::STOP);

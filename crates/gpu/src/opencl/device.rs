@@ -1,5 +1,7 @@
 //! Finding the platforms' devices.
 
+use std::sync::{Mutex, PoisonError};
+
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as Handle};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError};
 use opencl3::platform::{Platform, get_platforms};
@@ -9,6 +11,9 @@ use crate::{Api, Device, Limits};
 
 /// The threads in the largest block that our kernels have.
 const BLOCK_THREADS: usize = 256;
+
+/// While PoCL is starting in one thread, it tells any other that it has no device.
+static ASKING: Mutex<()> = Mutex::new(());
 
 /// What OpenCL says of a device, besides what CUDA would.
 #[derive(Clone, Debug)]
@@ -34,6 +39,7 @@ pub struct OpenCl {
 
 /// Every platform's devices, with indices from `first_index`; or why there is none.
 pub(crate) fn devices(first_index: usize) -> Result<Vec<Device>, String> {
+    let _alone = ASKING.lock().unwrap_or_else(PoisonError::into_inner);
     if !cl3::is_opencl_runtime_available() {
         return Err("OpenCL's library is not installed".into());
     }

@@ -89,7 +89,7 @@ Plan* minim_vkfft_plan(void* library, cl_device_id device, cl_context context, c
         .buffer = &plan->buffer,
         .bufferSize = &plan->bytes,
         .doublePrecision = 1,
-        // The host computes the twiddles, so no device's sines and cosines enter.
+        // The host computes the twiddles, so that they are the same on every device.
         .useLUT = 1,
         // These would differ by make, and the passes with them.
         .coalescedMemory = 32,
