@@ -25,7 +25,7 @@ pub struct Device {
     /// What plans need to know.
     pub limits: Limits,
     /// Set if OpenCL drives it.
-    pub opencl: Option<OpenCl>,
+    pub opencl: Option<Box<OpenCl>>,
     pub(crate) clock_khz: u32,
 }
 

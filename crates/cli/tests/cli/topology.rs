@@ -211,7 +211,7 @@ fn bad_requests_are_refused_with_the_cause() {
         ("--device GPU-12345678", "no GPU with the UUID 12345678"),
         ("--device 1,1", "GPU 1 is chosen twice"),
         ("--device 0,", "is not a device"),
-        ("--device cpu", "only CUDA GPUs"),
+        ("--device cpu", "only GPUs"),
     ] {
         from(PAIRS, arguments).assert_refused(2, cause);
     }

@@ -99,7 +99,7 @@ fn describe(
             l2_bytes: handle.global_mem_cache_size()?,
             fp32_per_fp64: 0,
         },
-        opencl: Some(OpenCl {
+        opencl: Some(Box::new(OpenCl {
             number,
             platform: platform.name()?,
             is_cpu,
@@ -109,7 +109,7 @@ fn describe(
             defect: requirements.into_iter().find(|(is_met, _)| !is_met).map(|(_, lack)| lack),
             pci_address: pci_address(handle, has),
             handle,
-        }),
+        })),
     })
 }
 
