@@ -12,7 +12,7 @@ pub(crate) struct WordLayout {
     pub(crate) length: Length,
 }
 
-/// A power of two to take from one word. Mirrors `Subtrahend` in words.cuh.
+/// A power of two to take from one word. Mirrors `Subtrahend` in words.h.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Subtrahend {

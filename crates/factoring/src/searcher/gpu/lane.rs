@@ -9,6 +9,7 @@ use minim_gpu::{Backend, Buffer, Error, Grid, Kernel, Staged};
 
 use super::audit::Expected;
 use super::layout::{DevicePiece, Launch, Prime, Record, THREADS, Tally, queues_bytes};
+use super::opencl;
 use super::tester::{MOST_RECORDS, Mode, Tester};
 use crate::CLASS_MODULUS;
 use crate::searcher::cpu_sieve::SEGMENT_BYTES;
@@ -29,7 +30,7 @@ pub(super) enum Supply {
 pub(super) struct Lane {
     gpu: Rc<dyn Backend>,
     /// Each tester's kernels, compiled when first needed.
-    kernels: HashMap<(Tester, Mode), [Box<dyn Kernel>; 3]>,
+    kernels: HashMap<(Tester, Mode), Vec<Box<dyn Kernel>>>,
     pub(super) mode: Mode,
     pub(super) supply: Supply,
     pieces: Buffer<DevicePiece>,
@@ -85,7 +86,10 @@ impl Lane {
     ) -> Result<(), Error> {
         for &Expected { tester, .. } in &self.batch {
             if let Entry::Vacant(entry) = self.kernels.entry((tester, self.mode)) {
-                entry.insert(tester.program(self.mode).kernels_on(&*self.gpu)?);
+                entry.insert(
+                    self.gpu
+                        .compile(&opencl::adapt(tester.program(self.mode), self.gpu.limits()))?,
+                );
             }
         }
         self.pieces
@@ -120,8 +124,11 @@ impl Lane {
     }
 
     fn launch(&self, tester: Tester, mut launch: Launch, pieces: u32) -> Result<(), Error> {
-        let [test_bitmap, find_offsets, sieve_and_test] = &self.kernels[&(tester, self.mode)];
         launch.segments = pieces * launch.segments_per_piece;
+        let kernels = &self.kernels[&(tester, self.mode)];
+        let [test_bitmap, find_offsets, sieve_and_test] = &kernels[..] else {
+            return opencl::test_bitmap(&*kernels[0], launch, &self.supply);
+        };
         let mut grid = Grid::new(launch.segments, THREADS);
         grid.shared_bytes = queues_bytes(self.mode.ways());
         if let Mode::Held(share) = self.mode {
