@@ -6,8 +6,9 @@
 
 constexpr u32 ROUND = 32 * WAYS;
 
-/// The squarings in a turn of the loop. The integer tester's are long enough as they are.
-constexpr u32 STRIDE = LIMBS ? 1 : 2;
+/// The squarings in a turn of the loop. The integer tester's are long enough as they are, and before
+/// Hopper two would spill registers.
+constexpr u32 STRIDE = LIMBS || (__CUDA_ARCH__ > 0 && __CUDA_ARCH__ < 900) ? 1 : 2;
 
 constexpr u32 SHARE_WORDS = SEGMENT_WORDS / WARPS;
 
