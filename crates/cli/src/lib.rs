@@ -17,6 +17,7 @@ mod squaring;
 mod status;
 mod tf;
 mod topology;
+mod tune;
 mod verify;
 
 use std::env::args_os;
@@ -72,6 +73,9 @@ enum Command {
     /// Measure the time for an iteration, beside other programs if you like
     #[command(after_help = "Example:\n  minim bench 25056947 --peer './prpll -fft 512:3:512'")]
     Bench(bench::Arguments),
+    /// Search for the fastest way to square on a GPU, and remember it
+    #[command(after_help = "Example:\n  minim tune 136279841")]
+    Tune(tune::Arguments),
     /// Show how the GPUs are linked and which CPUs are near each, or bind tasks to cores
     #[command(
         after_help = "Examples:\n  minim topology\n  minim topology --from topo.txt --bind mask"
@@ -153,6 +157,7 @@ fn execute(command: Command, common: &Common) -> ExitCode {
         Command::Verify(arguments) => verify::run(&arguments, common, &mut console),
         Command::Tf(arguments) => tf::run(arguments, common, &mut console),
         Command::Bench(arguments) => bench::run(arguments, common, &mut console),
+        Command::Tune(arguments) => tune::run(&arguments, common, &mut console),
         Command::Profile(arguments) => profile::run(&arguments, common, &mut console),
         Command::Doctor(arguments) => doctor::run(&arguments, &mut console),
     };

@@ -9,6 +9,7 @@ use minim_gpu::DeviceChoice;
 use minim_job::Event;
 use minim_mersenne::Exponent;
 use minim_probe::profile::{self, Bound, Profile, Workload};
+use serde_json::json;
 
 use crate::console::Console;
 use crate::failure::{Failure, Status};
@@ -19,7 +20,7 @@ pub(crate) struct Arguments {
     /// Draw the roofline into this file
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
-    /// Instead, measure factoring beside a test of each of these exponents, at each share of the card
+    /// Instead, measure a test of each of these exponents beside factoring, and beside another test
     #[arg(long, value_name = "P", value_delimiter = ',', value_parser = parse_exponent, conflicts_with = "plot")]
     sharing: Vec<Exponent>,
 }
@@ -52,7 +53,9 @@ pub(crate) fn run(
         return arguments.sharing.iter().try_for_each(|&exponent| {
             let gains = profile::sharing(&device, exponent)?;
             gains.iter().try_for_each(|gain| console.print(format_args!("M{exponent}: {gain}")))?;
-            console.print_json(&serde_json::json!({ "exponent": exponent, "gains": gains }))
+            let pair = profile::pairing(&device, [exponent; 2])?;
+            console.print(format_args!("M{exponent}: {pair}"))?;
+            console.print_json(&json!({ "exponent": exponent, "gains": gains, "pair": pair }))
         });
     }
     let unwritable = |error| {

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use clap::Args;
-use minim_coordinator::{Device, Done, Forecast, News, Placed, Request, Sharing, Summary};
+use minim_coordinator::{Device, Done, Forecast, News, Pairing, Placed, Request, Sharing, Summary};
 use minim_factoring::Share;
 use minim_job::Stop;
 use minim_topology::{CpuList, Topology};
@@ -38,6 +38,9 @@ pub(crate) struct Arguments {
     /// Factoring's share of a card that also runs a test: auto, off, 25%, 50% or 75%
     #[arg(long, value_name = "SHARE", default_value = "auto", value_parser = parse_sharing)]
     share: Sharing,
+    /// How many tests a device runs at once: auto, 1 or 2 [default: auto, or 1 with --share off]
+    #[arg(long, value_name = "N", value_parser = parse_pairing)]
+    tests_per_device: Option<Pairing>,
     /// CPUs to leave to others, such as 0,8-11
     #[arg(long, value_name = "LIST")]
     reserve_cpus: Option<CpuList>,
@@ -67,6 +70,15 @@ fn parse_sharing(text: &str) -> Result<Sharing, &'static str> {
     }
 }
 
+fn parse_pairing(text: &str) -> Result<Pairing, &'static str> {
+    match text {
+        "auto" => Ok(Pairing::Auto),
+        "1" => Ok(Pairing::Off),
+        "2" => Ok(Pairing::Always),
+        _ => Err("write auto, 1 or 2"),
+    }
+}
+
 /// A request for `files`, or else for the work folder's usual one.
 pub(crate) fn request_for(files: Vec<PathBuf>, common: &Common) -> Request {
     // Whatever is wrong with the folder is said when the request is carried out.
@@ -87,6 +99,8 @@ pub(crate) fn run(
     request.reserved_cpus = arguments.reserve_cpus.unwrap_or_default();
     (request.sharing, request.wait, request.fresh) =
         (arguments.share, arguments.wait, arguments.job.fresh);
+    let usual_pairing = if arguments.share == Sharing::Off { Pairing::Off } else { Pairing::Auto };
+    request.pairing = arguments.tests_per_device.unwrap_or(usual_pairing);
     request.stall_after = arguments.stall_after.map_or(request.stall_after, Into::into);
     request.flags = arguments.search.over(arguments.proof.over(arguments.job.settings(common)));
     request.flags.check_every = arguments.check_every;

@@ -19,7 +19,7 @@ pub(crate) struct Job {
 
 /// What names a job for as long as it runs. Each stage raises a line's lower bit level, so that is
 /// no part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Key(usize, Work);
 
 impl Job {
@@ -39,13 +39,19 @@ impl Job {
 
     /// What is left: a search's GHz-days, or a test's iterations times its bits.
     pub(crate) fn effort(&self) -> f64 {
-        let bits = self.work.exponent().get() as f64;
         let whole = match self.work {
             Work::Tf { exponent, bitlo, bithi } => exponent.factoring_credit(bitlo..bithi),
-            Work::Cert { squarings, .. } => squarings as f64 * bits,
-            _ => bits * bits,
+            _ => self.iterations() as f64 * self.work.exponent().get() as f64,
         };
         self.left * whole
+    }
+
+    /// The length of the whole job, if it is a test.
+    pub(crate) fn iterations(&self) -> u64 {
+        match self.work {
+            Work::Cert { squarings, .. } => squarings,
+            work => work.exponent().get(),
+        }
     }
 
     /// The device memory that it needs, from above: a context, and 50 bytes a word, or twice

@@ -20,7 +20,7 @@ mod worker;
 pub use error::Error;
 pub use machine::{Device, Speeds};
 pub use placement::{Forecast, Placed, forecast};
-pub use request::{Request, Sharing};
+pub use request::{Pairing, Request, Sharing};
 pub use status::{JobStatus, Status, status};
 pub use supervisor::{Board, Done, JobRow, News, Summary, run};
 pub use worker::serve;

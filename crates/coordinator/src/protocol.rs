@@ -6,13 +6,14 @@ use std::ffi::OsString;
 use minim_factoring::{ClassReport, SearcherError, Share};
 use minim_job::Event;
 use minim_mersenne::Exponent;
-use minim_probe::profile::Gain;
+use minim_probe::profile::{Gain, PairGain};
 use minim_topology::CpuList;
 use minim_workdir::Ran;
 use serde::{Deserialize, Serialize};
 
 use crate::Speeds;
-use crate::job::Job;
+use crate::job::{Job, Key};
+use crate::placement::Trial;
 
 /// What a worker is told on its command line, since it binds itself before it starts a thread.
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,8 +29,8 @@ pub(crate) enum Order {
     Test(Test),
     /// Search these classes in place of all before, or none.
     Search(Option<Hand>),
-    /// Pause, and measure the gain from sharing.
-    Try(Exponent),
+    /// Pause, and measure the gain from two jobs at once.
+    Try(Trial),
     /// Save, and end.
     Stop,
 }
@@ -60,17 +61,26 @@ pub(crate) enum Reply {
     Starting(Event),
     /// It has started, with its speeds if it has measured them.
     Ready(Option<Speeds>),
-    Testing(Event),
-    Tested(Result<Ran, Trouble>),
+    Testing(Key, Event),
+    Tested(Key, Result<Ran, Trouble>),
+    /// A word from a trial.
+    Trying(Event),
     /// A slice of searching, in which perhaps no class ended.
     Searched {
         deal: u64,
         kernel: String,
         reports: Vec<ClassReport>,
     },
-    Tried(Result<Gain, Trouble>),
+    Tried(Result<Finding, Trouble>),
     /// It could not start, or could not search.
     Failed(Trouble),
+}
+
+/// What a trial measured.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Finding {
+    Sharing(Gain),
+    Pairing(PairGain),
 }
 
 /// An error, as far as a supervisor needs to know it.

@@ -22,6 +22,8 @@ pub struct Request {
     pub reserved_cpus: CpuList,
     /// Whether a card may test and factor at once.
     pub sharing: Sharing,
+    /// Whether a device may run two tests at once.
+    pub pairing: Pairing,
     /// Whether to keep watching for work when there is none.
     pub wait: bool,
     /// Whether each job sets its saved state aside and starts over.
@@ -43,6 +45,19 @@ pub enum Sharing {
     Fixed(Share),
 }
 
+/// Whether a device runs two tests at once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pairing {
+    /// Wherever a trial shows a gain.
+    #[default]
+    Auto,
+    /// Never.
+    Off,
+    /// Whenever enough tests are waiting.
+    Always,
+}
+
 impl Request {
     /// A run through `files`, with every default.
     pub fn new(files: Vec<PathBuf>) -> Self {
@@ -52,6 +67,7 @@ impl Request {
             devices: Vec::new(),
             reserved_cpus: CpuList::default(),
             sharing: Sharing::default(),
+            pairing: Pairing::default(),
             wait: false,
             fresh: false,
             stall_after: Duration::from_secs(120),

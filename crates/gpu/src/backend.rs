@@ -1,6 +1,6 @@
 //! What every kind of device offers.
 
-use minim_kernels::Source;
+use minim_kernels::{HEADERS, Source};
 
 use crate::{Error, Limits};
 
@@ -59,6 +59,14 @@ impl Program {
         backend: &dyn Backend,
     ) -> Result<[Box<dyn Kernel>; N], Error> {
         Ok(backend.compile(self)?.try_into().ok().expect("the program names N kernels"))
+    }
+
+    /// `context`, and all the text that the program may include: what a cache must know it by.
+    pub(crate) fn with_sources<'a>(&self, context: &'a str) -> Vec<&'a str> {
+        [context, self.source.text]
+            .into_iter()
+            .chain(HEADERS.iter().map(|file| file.text))
+            .collect()
     }
 
     /// The defines as a C compiler's options.

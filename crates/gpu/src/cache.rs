@@ -19,7 +19,7 @@ pub(crate) struct Cache {
 impl Cache {
     /// The cache in the user's cache folder.
     pub(crate) fn of_user() -> Self {
-        Self { folder: dirs::cache_dir().map(|folder| folder.join("minim/kernels")) }
+        Self { folder: user_folder("kernels") }
     }
 
     /// The entry for `inputs`, made by `build` if there is no whole one.
@@ -29,7 +29,7 @@ impl Cache {
         build: impl FnOnce() -> Result<Vec<u8>, Error>,
     ) -> Result<Vec<u8>, Error> {
         let Some(folder) = &self.folder else { return build() };
-        let path = folder.join(hex::encode(Sha256::digest(inputs.join("\0"))));
+        let path = folder.join(entry_name(inputs));
         FORMAT.read(&path).or_else(|_| {
             let binary = build()?;
             let _ =
@@ -37,6 +37,15 @@ impl Cache {
             Ok(binary)
         })
     }
+}
+
+/// One of minim's folders in the user's cache, if the user has one.
+pub(crate) fn user_folder(name: &str) -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("minim").join(name))
+}
+
+pub(crate) fn entry_name(inputs: &[&str]) -> String {
+    hex::encode(Sha256::digest(inputs.join("\0")))
 }
 
 #[cfg(test)]

@@ -50,6 +50,8 @@ pub enum Error {
         "{what} did not build: update the OpenCL driver, or choose another --device. Its log:\n{log}"
     )]
     OpenClBuild { what: &'static str, log: String },
+    #[error("a tuned plan cannot be kept ({cause}): set XDG_CACHE_HOME to a writable folder")]
+    NoTuningCache { cause: String },
     #[error("the GPU failed to {action}: {cause}")]
     Failed { action: &'static str, cause: String },
 }

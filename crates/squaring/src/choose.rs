@@ -1,11 +1,14 @@
 //! From what the user asked for to a running engine.
 
+use std::rc::Rc;
 use std::time::Duration;
 
-use minim_gpu::{Device, DeviceChoice};
+use minim_gpu::{Backend, Device, DeviceChoice};
 use minim_mersenne::Exponent;
 
+use crate::fused::Plan;
 use crate::layout::WordLayout;
+use crate::tuning::Record;
 use crate::weighted::{Site, WeightedEngine};
 use crate::{Engine, EngineKind, Error, Length, MAX_EXPONENT};
 
@@ -34,10 +37,35 @@ pub struct Opened {
     pub iteration_time: Duration,
 }
 
-/// Opens the fastest engine for `exponent` that `request` allows.
+/// Opens the fastest engine for `exponent` that `request` allows, with the card's tuned plan if it has one.
 ///
 /// Only the absence of a capable GPU leads to the CPU. One that fails, or lacks a library, is an error.
 pub fn open(exponent: Exponent, request: &Request) -> Result<Opened, Error> {
+    let Choice { site, length, gpu, why_no_gpu } = choose(exponent, request)?;
+    let tuned = |backend: &Rc<dyn Backend>| {
+        let rule = Plan::new(length, backend.limits())?;
+        Record::of(gpu.as_ref()?, &rule).winner(exponent, request.length)
+    };
+    let mut engine = if let Site::Fused(backend) = &site
+        && let Some(plan) = tuned(backend)
+    {
+        WeightedEngine::planned(backend, exponent, &plan)?
+    } else {
+        WeightedEngine::new(site, WordLayout { exponent, length })?
+    };
+    let iteration_time = engine.check_known_answer()?;
+    Ok(Opened { engine: Box::new(engine), gpu, why_no_gpu, iteration_time })
+}
+
+/// Where a request leads, before any tuning.
+pub(crate) struct Choice {
+    pub(crate) site: Site,
+    pub(crate) length: Length,
+    pub(crate) gpu: Option<Device>,
+    why_no_gpu: Option<String>,
+}
+
+pub(crate) fn choose(exponent: Exponent, request: &Request) -> Result<Choice, Error> {
     if exponent.get() > MAX_EXPONENT {
         return Err(Error::ExponentTooLarge { exponent });
     }
@@ -49,9 +77,7 @@ pub fn open(exponent: Exponent, request: &Request) -> Result<Opened, Error> {
         (Some(gpu), _) => Site::Fused(gpu.open()?),
     };
     let (site, length) = choose_length(site, exponent, request)?;
-    let mut engine = WeightedEngine::new(site, WordLayout { exponent, length })?;
-    let iteration_time = engine.check_known_answer()?;
-    Ok(Opened { engine: Box::new(engine), gpu, why_no_gpu, iteration_time })
+    Ok(Choice { site, length, gpu, why_no_gpu })
 }
 
 fn choose_gpu(request: &Request) -> Result<(Option<Device>, Option<String>), Error> {
@@ -107,7 +133,7 @@ mod tests {
             length: length.parse().ok(),
             ..Request::default()
         };
-        let site = Site::Fused(std::rc::Rc::new(Shim::new(limits)));
+        let site = Site::Fused(Rc::new(Shim::new(limits)));
         match choose_length(site, Exponent::new(p).unwrap(), &request) {
             Ok((site, length)) => format!("{} {length}", site.kind()),
             Err(error) => error.to_string(),

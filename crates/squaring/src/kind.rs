@@ -89,7 +89,7 @@ impl EngineKind {
     }
 
     /// The lengths that this engine would choose for `exponent`, the fastest first.
-    pub(crate) fn safe_lengths(self, exponent: Exponent) -> impl Iterator<Item = Length> {
+    pub fn safe_lengths(self, exponent: Exponent) -> impl Iterator<Item = Length> {
         let is_safe = move |&length: &Length| {
             self.exponents(length).is_some_and(|range| range.contains(&exponent.get()))
         };

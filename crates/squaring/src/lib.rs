@@ -4,7 +4,7 @@
 //! it holds in a [`Slot`]. [`open`] turns a user's [`Request`] into one, choosing the device, the
 //! [`EngineKind`] and the [`Length`] where the request leaves them open. Every engine here uses the
 //! irrational-base weighted transform of Crandall and Fagin (1994), but nothing outside this crate
-//! depends on that.
+//! depends on that. A [`Tuner`] finds the plan that [`open`] then gives a card.
 
 mod choose;
 mod cpu;
@@ -21,6 +21,7 @@ mod resident;
 mod slots;
 #[cfg(test)]
 mod tests;
+mod tuning;
 mod weighted;
 
 pub use choose::{Opened, Request, open};
@@ -29,6 +30,7 @@ pub use error::Error;
 pub use kind::EngineKind;
 pub use length::Length;
 pub use loader::{Loader, Prepared};
+pub use tuning::{Effort, Trial, Tuner, Tuning};
 
 /// No engine takes a larger exponent.
 pub const MAX_EXPONENT: u64 = 1_000_000_000;

@@ -115,22 +115,27 @@ impl WeightedEngine {
             Site::Cufft(gpu) | Site::Vkfft(gpu) => Box::new(plain::open(gpu, layout)?),
             Site::Fused(gpu) => {
                 let plan = fused::Plan::new(layout.length, gpu.limits());
-                Box::new(fused::open(
+                let exponent = layout.exponent;
+                return Self::planned(
                     gpu,
-                    layout,
-                    &plan.ok_or(Error::NoFusedLength { exponent: layout.exponent })?,
-                )?)
+                    exponent,
+                    &plan.ok_or(Error::NoFusedLength { exponent })?,
+                );
             }
         };
-        Ok(Self::with_transform(site, layout, transform))
+        Ok(Self { site, layout, transform, spoil: false, multiplies: false })
     }
 
-    pub(crate) fn with_transform(
-        site: Site,
-        layout: WordLayout,
-        transform: Box<dyn Transform>,
-    ) -> Self {
-        Self { site, layout, transform, spoil: false, multiplies: false }
+    /// The `fused` engine of `plan`, whose length must be safe for `exponent`.
+    pub(crate) fn planned(
+        gpu: &Rc<dyn Backend>,
+        exponent: Exponent,
+        plan: &fused::Plan,
+    ) -> Result<Self, Error> {
+        let layout = WordLayout { exponent, length: plan.shape.length() };
+        let (site, transform) =
+            (Site::Fused(gpu.clone()), Box::new(fused::open(gpu, layout, plan)?));
+        Ok(Self { site, layout, transform, spoil: false, multiplies: false })
     }
 
     /// Compares a few iterations with GMP's, and returns the time that one took.

@@ -21,6 +21,7 @@ mod takeover;
 mod task;
 mod test;
 mod tf;
+mod tuning;
 mod verify;
 
 use std::path::{Path, PathBuf};

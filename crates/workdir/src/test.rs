@@ -12,7 +12,7 @@ use minim_squaring::{Engine, EngineKind, Length, Opened, Request};
 use crate::autoprimenet::{self, Published, TestProgress};
 use crate::claim::Claim;
 use crate::task::{Left, Turn};
-use crate::{Error, Outcome, WorkDir, cert, ll, prp, start};
+use crate::{Error, Outcome, Settings, WorkDir, cert, ll, prp, start};
 
 /// How to run Lucas-Lehmer tests, PRP tests or certifications.
 #[derive(Clone, Debug, Default)]
@@ -94,16 +94,22 @@ pub(crate) struct Setup {
     iteration_time: Duration,
 }
 
+impl Settings {
+    pub(crate) fn engine_request(&self, task: &TestTask) -> Request {
+        let mut request = Request::default();
+        request.device = self.device.clone().unwrap_or_default();
+        (request.engine, request.length) = (task.engine, task.length);
+        request
+    }
+}
+
 impl WorkDir {
     pub(crate) fn open_engine(
         &self,
         exponent: Exponent,
         task: &TestTask,
     ) -> Result<Opened, minim_primality::Error> {
-        let mut request = Request::default();
-        request.device = self.settings.device.clone().unwrap_or_default();
-        (request.engine, request.length) = (task.engine, task.length);
-        Ok(minim_squaring::open(exponent, &request)?)
+        Ok(minim_squaring::open(exponent, &self.settings.engine_request(task))?)
     }
 
     /// Runs or resumes a job that comes from no line, and reports its result.
@@ -179,6 +185,7 @@ impl Run<'_> {
         report: Report,
     ) -> Result<(Box<dyn Engine>, Setup), Error> {
         let (settings, exponent) = (&self.folder.settings, self.work.exponent());
+        settings.tune_if_new((exponent, self.goal), self.task, self.stop, report);
         let opened = self.folder.open_engine(exponent, self.task)?;
         if let Some(checkpoints) = checkpoints.filter(|_| self.task.fresh) {
             start::start_over(checkpoints.generations(), report)?;

@@ -182,3 +182,39 @@ fn a_run_whose_only_card_vanishes_says_so_and_keeps_its_lines() {
         "{ran:?}"
     );
 }
+
+#[test]
+fn two_tests_share_a_device_and_run_alone_after_a_crash() {
+    let folder = Folder::new();
+    folder.write("worktodo.txt", "Test=100003\nTest=86243\n");
+    let mut child = folder.start_run("--tests-per-device 2 --save-every 10ms");
+    let worker = worker_of(&mut child, "CPU");
+    wait_until(|| [100_003, 86_243].iter().all(|&p| folder.saved_iteration(p) > 0));
+    assert!(!folder.path("results.json.txt").exists());
+    send(worker, Signal::KILL);
+    let ran = finish(child);
+    assert_eq!(ran.tally(), (0, [2, 0, 0]), "{ran:?}");
+    let after_the_crash = ran.stderr.split_once("CPU failed").unwrap().1;
+    assert_eq!(after_the_crash.matches("resuming from").count(), 2, "{ran:?}");
+    assert!(!after_the_crash.contains("two tests at once"), "{ran:?}");
+    assert_eq!(
+        folder.sorted_results("results.json.txt", &["exponent", "status", "res64"]),
+        json!([[100_003, "C", "8d786a5fbe4d0d3e"], [86_243, "P", "0000000000000000"]])
+    );
+}
+
+#[test]
+fn a_signal_saves_both_of_two_tests() {
+    let folder = Folder::new();
+    folder.write("worktodo.txt", "Test=756839\nPRP=1,2,859433,-1\n");
+    let mut child = folder.start_run("--tests-per-device 2");
+    await_message(&mut child, "two tests at once");
+    wait_until(|| {
+        let jobs = folder.minim("status").outcome()["jobs"].clone();
+        jobs.as_array().unwrap().iter().all(|job| job["progress"].as_f64() > Some(0.0))
+    });
+    send(child.id(), Signal::TERM);
+    let ran = finish(child);
+    assert_eq!(ran.tally(), (0, [0, 0, 2]), "{ran:?}");
+    assert_eq!(ran.stderr.matches("stopped at iteration").count(), 2, "{ran:?}");
+}

@@ -46,6 +46,10 @@ impl Device {
         self.id.as_deref() == Some(CPU)
     }
 
+    pub(crate) fn is_cuda(&self) -> bool {
+        !self.is_cpu() && !self.name.starts_with("opencl:")
+    }
+
     pub(crate) fn lacks_profile(&self) -> bool {
         !self.is_cpu() && !self.speeds.measured
     }

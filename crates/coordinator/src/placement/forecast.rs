@@ -9,7 +9,7 @@ use minim_job::{Event, Report};
 use minim_topology::Topology;
 use serde::Serialize;
 
-use super::{Move, Presence, Roster};
+use super::{Move, Presence, Roster, Trial, Verdict};
 use crate::backlog::Backlog;
 use crate::files::File;
 use crate::job::{Job, Key};
@@ -18,6 +18,10 @@ use crate::{Device, Error, Request, Speeds, Summary, machine};
 /// The parts of their own speeds that a test and a search keep on one card, as on an H100.
 const SHARED_TEST: f64 = 0.62;
 const SHARED_SEARCH: f64 = 0.45;
+
+/// The same for each of two tests, and the largest exponent at which they are expected to gain.
+const PAIRED_TEST: f64 = 0.6;
+const LARGEST_PAIRED: u64 = 40_000_000;
 
 /// Serialised, this is the outcome of `minim run --dry-run`.
 #[derive(Clone, Debug, Serialize)]
@@ -66,7 +70,7 @@ pub fn forecast(
         Some(topology) => machine::elsewhere(topology, request, &files)?,
         None => profiled(machine::here(request, &files, report)?, report),
     };
-    let mut roster = Roster::new(devices.clone(), request.sharing);
+    let mut roster = Roster::new(devices.clone(), request.sharing, request.pairing);
     roster.set_waiting(backlog.listed());
     let placements = play(roster, |job| files[job.file].path.display().to_string());
     let (rejected, remaining) = backlog.counts();
@@ -121,9 +125,8 @@ pub(super) fn play(mut roster: Roster, file_of: impl Fn(&Job) -> String) -> Vec<
                     );
                     names.extend((!names.contains(name)).then(|| name.clone()));
                 }
-                Move::Try { device, .. } => {
-                    let is_strong = roster.posts[device].device.speeds.has_strong_fp64();
-                    roster.end_trial(device, is_strong.then_some(Share::HALF));
+                Move::Try { device, trial } => {
+                    roster.end_trial(device, expected(&roster.posts[device].device, trial));
                 }
             }
         }
@@ -141,14 +144,26 @@ pub(super) fn play(mut roster: Roster, file_of: impl Fn(&Job) -> String) -> Vec<
     placements
 }
 
+/// How `trial` would end, by what is known of cards like `device`.
+fn expected(device: &Device, trial: Trial) -> Verdict {
+    match trial {
+        _ if !device.speeds.has_strong_fp64() => Verdict::NoGain,
+        Trial::Sharing(_) => Verdict::Share(Share::HALF),
+        Trial::Pairing(pair) if pair.iter().all(|p| p.get() <= LARGEST_PAIRED) => Verdict::Pair,
+        Trial::Pairing(_) => Verdict::NoGain,
+    }
+}
+
 /// The time that a running job would still take, if nothing changed.
 fn seconds(roster: &Roster, job: &Job) -> f64 {
     let speeds = roster.posts.iter().map(|post| {
-        let part = match (post.test.map(|test| test.key()), post.search) {
-            (Some(test), Some(_)) if test == job.key() => SHARED_TEST,
-            (Some(_), Some(search)) if search == job.key() => SHARED_SEARCH,
-            (Some(key), None) | (None, Some(key)) if key == job.key() => 1.0,
-            _ => 0.0,
+        let has_it = post.search == Some(job.key()) || post.test(job.key()).is_some();
+        let part = match (post.tests.len(), post.search) {
+            _ if !has_it => 0.0,
+            (2, _) => PAIRED_TEST,
+            (1, Some(_)) if job.is_search() => SHARED_SEARCH,
+            (1, Some(_)) => SHARED_TEST,
+            _ => 1.0,
         };
         part * post.device.speeds.on(job)
     });

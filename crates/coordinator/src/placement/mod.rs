@@ -6,27 +6,23 @@
 //! - Where devices differ in what they are good at, each takes its own kind of job first.
 //! - A slow device leaves a test to the fast ones, if they would be through with all theirs sooner.
 //! - With nothing waiting, a device joins a search that is under way.
-//! - A card with one kind of job takes the other too, where sharing gains.
+//! - A card with one job takes a second, where that gains: see [`sharing`].
 
 mod forecast;
+mod sharing;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
-use minim_factoring::Share;
-use minim_mersenne::Exponent;
-use minim_squaring::{EngineKind, Length};
-
 use crate::job::{Job, Key};
-use crate::{Device, Sharing};
+use crate::{Device, Pairing, Sharing};
 pub use forecast::{Forecast, Placed, forecast};
+use sharing::Subject;
+pub(crate) use sharing::{Trial, Verdict};
 
 /// Devices count as alike unless they differ by this factor.
 const MARKED_DIFFERENCE: f64 = 2.0;
-
-/// A test of fewer seconds would not repay a trial of sharing.
-const SHORTEST_SHARED_TEST: f64 = 30.0;
 
 /// A job that two devices have failed is at fault itself.
 const MOST_BARS: usize = 2;
@@ -39,6 +35,9 @@ pub(crate) struct Roster {
     waiting_searches: VecDeque<Job>,
     waiting_test_effort: f64,
     sharing: Sharing,
+    pairing: Pairing,
+    /// The tests that were running beside another when their worker failed.
+    loners: HashSet<Key>,
     /// Each job, with a device that must not take it again.
     bars: HashSet<(Key, usize)>,
 }
@@ -47,12 +46,17 @@ pub(crate) struct Roster {
 pub(crate) struct Post {
     pub(crate) device: Device,
     pub(crate) presence: Presence,
-    pub(crate) test: Option<Job>,
+    /// It has two jobs at most, between these and its search.
+    pub(crate) tests: Vec<Job>,
     pub(crate) search: Option<Key>,
-    /// The FFT length that is on trial.
-    pub(crate) trial: Option<Length>,
-    /// The share that gained at each length that has been tried.
-    shares: BTreeMap<Length, Option<Share>>,
+    pub(crate) trial: Option<Trial>,
+    verdicts: BTreeMap<Subject, Verdict>,
+}
+
+impl Post {
+    pub(crate) fn test(&self, key: Key) -> Option<Job> {
+        self.tests.iter().find(|job| job.key() == key).copied()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,8 +74,8 @@ pub(crate) enum Move {
     Begin { device: usize, job: Job, reason: Reason },
     /// Take classes of a search that is under way.
     Join { device: usize, job: Job, reason: Reason },
-    /// Measure the gain from factoring beside a test of `exponent`.
-    Try { device: usize, exponent: Exponent },
+    /// Measure the gain from two jobs at once.
+    Try { device: usize, trial: Trial },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +87,7 @@ pub(crate) enum Reason {
     Abandoned,
     NothingWaiting,
     Sharing,
+    Pairing,
 }
 
 impl Reason {
@@ -97,19 +102,20 @@ impl Reason {
             Self::Abandoned => "no other device is working on it",
             Self::NothingWaiting => "no other job is waiting for this device",
             Self::Sharing => "the card does more with a test and factoring at once",
+            Self::Pairing => "the device does more with two tests at once",
         }
     }
 }
 
 impl Roster {
-    pub(crate) fn new(devices: Vec<Device>, sharing: Sharing) -> Self {
+    pub(crate) fn new(devices: Vec<Device>, sharing: Sharing, pairing: Pairing) -> Self {
         let post = |device| Post {
             device,
             presence: Presence::Away,
-            test: None,
+            tests: Vec::new(),
             search: None,
             trial: None,
-            shares: BTreeMap::new(),
+            verdicts: BTreeMap::new(),
         };
         Self {
             posts: devices.into_iter().map(post).collect(),
@@ -118,6 +124,8 @@ impl Roster {
             waiting_searches: VecDeque::new(),
             waiting_test_effort: 0.0,
             sharing,
+            pairing,
+            loners: HashSet::new(),
             bars: HashSet::new(),
         }
     }
@@ -135,7 +143,7 @@ impl Roster {
     }
 
     pub(crate) fn running(&self) -> impl Iterator<Item = &Job> {
-        self.posts.iter().flat_map(|post| &post.test).chain(&self.searches)
+        self.posts.iter().flat_map(|post| &post.tests).chain(&self.searches)
     }
 
     /// The devices that are working on the search `key`.
@@ -144,27 +152,16 @@ impl Roster {
     }
 
     pub(crate) fn running_mut(&mut self) -> impl Iterator<Item = &mut Job> {
-        self.posts.iter_mut().flat_map(|post| &mut post.test).chain(&mut self.searches)
+        self.posts.iter_mut().flat_map(|post| &mut post.tests).chain(&mut self.searches)
     }
 
     /// Frees the devices of a job that has ended, for whatever reason.
     pub(crate) fn end(&mut self, key: Key) {
         self.searches.retain(|job| job.key() != key);
         for post in &mut self.posts {
-            post.test.take_if(|job| job.key() == key);
+            post.tests.retain(|job| job.key() != key);
             post.search.take_if(|search| *search == key);
         }
-    }
-
-    /// Ends a device's trial, with the share that gained.
-    pub(crate) fn end_trial(&mut self, device: usize, share: Option<Share>) {
-        let post = &mut self.posts[device];
-        post.shares.extend(post.trial.take().map(|length| (length, share)));
-    }
-
-    /// The share of `device` to which its search is held.
-    pub(crate) fn share_of(&self, device: usize) -> Option<Share> {
-        self.share_beside(device, &self.posts[device].test?).ok()?
     }
 
     pub(crate) fn bar(&mut self, key: Key, device: usize) {
@@ -173,6 +170,7 @@ impl Roster {
 
     pub(crate) fn lift_bars(&mut self, lifted: impl Fn(Key) -> bool) {
         self.bars.retain(|&(key, _)| !lifted(key));
+        self.loners.retain(|&key| !lifted(key));
     }
 
     /// Whether `job` is worth another try, on some device.
@@ -208,18 +206,18 @@ impl Roster {
             Move::Begin { device, job, reason } => {
                 remove(&mut self.waiting_tests, &job);
                 self.waiting_test_effort -= job.effort();
-                self.posts[device].test = Some(job);
+                self.posts[device].tests.push(job);
                 self.posts[device].search.take_if(|_| reason != Reason::Sharing);
             }
             Move::Join { device, job, .. } => self.posts[device].search = Some(job.key()),
-            Move::Try { device, exponent } => self.posts[device].trial = fused_length(exponent),
+            Move::Try { device, trial } => self.posts[device].trial = Some(trial),
         }
     }
 
     /// A job for a device that has none, or only helps with another's.
     fn first_job(&self, device: usize) -> Option<Move> {
         let post = &self.posts[device];
-        if post.test.is_some() || post.search.is_some_and(|key| self.crew(key).count() == 1) {
+        if !post.tests.is_empty() || post.search.is_some_and(|key| self.crew(key).count() == 1) {
             return None;
         }
         if let Some(job) = self.abandoned_search(device) {
@@ -244,47 +242,6 @@ impl Roster {
         Some(Move::Begin { device, job, reason })
     }
 
-    /// A job of the other kind, for a card that has one.
-    fn second_job(&self, device: usize) -> Option<Move> {
-        let (post, reason) = (&self.posts[device], Reason::Sharing);
-        let (test, second) = match (post.test, post.search) {
-            (None, Some(_)) => {
-                let job = self.waiting_test(device)?;
-                (job, Move::Begin { device, job, reason })
-            }
-            (Some(test), None) => {
-                let join = |job| Move::Join { device, job, reason };
-                let second = (self.abandoned_search(device).map(join))
-                    .or_else(|| {
-                        Some(Move::Begin { device, job: self.waiting_search(device)?, reason })
-                    })
-                    .or_else(|| self.search_to_help(device).map(join));
-                (test, second?)
-            }
-            _ => return None,
-        };
-        match self.share_beside(device, &test) {
-            Ok(share) => share.map(|_| second),
-            Err(Untried) => Some(Move::Try { device, exponent: test.work.exponent() }),
-        }
-    }
-
-    /// The share that factoring gets beside `test`, if any.
-    fn share_beside(&self, device: usize, test: &Job) -> Result<Option<Share>, Untried> {
-        let Post { device, shares, .. } = &self.posts[device];
-        match (self.sharing, fused_length(test.work.exponent())) {
-            _ if device.is_cpu() => Ok(None),
-            (Sharing::Fixed(share), _) => Ok(Some(share)),
-            (Sharing::Auto, Some(length)) => match shares.get(&length) {
-                None if test.effort() / device.speeds.on(test) > SHORTEST_SHARED_TEST => {
-                    Err(Untried)
-                }
-                tried => Ok(tried.copied().flatten()),
-            },
-            _ => Ok(None),
-        }
-    }
-
     /// The first test that `device` may take, unless faster devices would be through with it sooner.
     fn waiting_test(&self, device: usize) -> Option<Job> {
         let job = self.waiting_tests.iter().find(|job| self.may_take(device, job))?;
@@ -294,7 +251,7 @@ impl Roster {
         };
         let faster: Vec<usize> = self.in_service().filter(is_faster).collect();
         let in_hand: f64 =
-            faster.iter().flat_map(|&other| &self.posts[other].test).map(Job::effort).sum();
+            faster.iter().flat_map(|&other| &self.posts[other].tests).map(Job::effort).sum();
         let their_speed: f64 = faster.iter().map(|&other| speed(other)).sum();
         let is_sooner_there =
             (self.waiting_test_effort + in_hand) / their_speed < job.effort() / speed(device);
@@ -346,17 +303,6 @@ impl Roster {
     }
 }
 
-/// Sharing has not been tried at this length.
-struct Untried;
-
 fn remove(waiting: &mut VecDeque<Job>, job: &Job) {
     waiting.remove(waiting.partition_point(|earlier| earlier.order < job.order));
-}
-
-/// The length of our own kernels for `exponent`. The others' do not share a card.
-fn fused_length(exponent: Exponent) -> Option<Length> {
-    let takes = |&length: &Length| {
-        EngineKind::Fused.exponents(length).is_some_and(|range| range.contains(&exponent.get()))
-    };
-    EngineKind::Fused.lengths().into_iter().find(takes)
 }

@@ -1,11 +1,14 @@
 //! Placements on machines that are not at hand.
 
+use minim_factoring::Share;
 use minim_gimps::Work;
+use minim_mersenne::Exponent;
 
 use super::*;
 use crate::Speeds;
 
 const LL: &str = "147000011";
+const SHORT_LL: &str = "25056947";
 const TF: &str = "136279879:76";
 
 fn device(kind: &str, number: usize) -> Device {
@@ -32,7 +35,7 @@ fn place(devices: &str, sharing: Sharing, jobs: &[&str]) -> Vec<Placed> {
         Job { file: order, work, order, left: 1.0 }
     };
     let devices = devices.split(' ').enumerate().map(|(number, kind)| device(kind, number));
-    let mut roster = Roster::new(devices.collect(), sharing);
+    let mut roster = Roster::new(devices.collect(), sharing, Pairing::Auto);
     roster.set_waiting(jobs.iter().enumerate().map(job).collect());
     let mut placements = forecast::play(roster, |job| format!("{:06}", job.file));
     placements.sort_by(|a, b| a.file.cmp(&b.file));
@@ -99,4 +102,24 @@ fn a_card_is_shared_unless_that_is_off_or_gains_nothing() {
     assert!(!is_shared("geforce", Sharing::Auto, &[LL, TF]));
     assert!(!is_shared("h100", Sharing::Auto, &["756839", TF]));
     assert!(!is_shared("cpu", Sharing::Fixed(Share::HALF), &[LL, TF]));
+}
+
+#[test]
+fn two_tests_share_a_card_where_that_gains_and_no_other_card_would_be_left_idle() {
+    let reasons = |devices, jobs: &[&str]| -> Vec<bool> {
+        let placed = place(devices, Sharing::Off, jobs);
+        placed.iter().map(|placed| placed.reason == Reason::Pairing.words()).collect()
+    };
+    assert_eq!(reasons("h100", &[SHORT_LL; 2]), [false, true]);
+    assert_eq!(reasons("h100 cpu", &[SHORT_LL; 2]), [false, true]);
+    assert_eq!(reasons("h100 h100", &[SHORT_LL; 4])[..3], [false, false, true]);
+    assert_eq!(reasons("h100 h100", &[SHORT_LL; 3]), [false; 3]);
+    assert_eq!(reasons("h100", &[LL; 2]), [false; 2]);
+    assert_eq!(reasons("geforce", &[SHORT_LL; 2]), [false; 2]);
+}
+
+#[test]
+fn pairs_of_tests_do_not_keep_a_search_waiting() {
+    let placed = place("h100", Sharing::Off, &[SHORT_LL, "20996011", TF, SHORT_LL, SHORT_LL]);
+    assert!(placed.is_sorted_by(|a, b| a.start_seconds <= b.start_seconds), "{placed:?}");
 }

@@ -1,12 +1,13 @@
 //! Failures, and whether the job or the device is at fault.
 //!
 //! A failure counts against both. A job that fails again and again on a device is barred from it,
-//! and moves on; if the device then fails with its next job too, it is retired. A job that is set aside takes its failures with it, and work that is kept
-//! clears both counts, so rare accidents never add up.
+//! and moves on; if the device then fails with its next job too, it is retired. A job that is set
+//! aside takes its failures with it, and work that is kept clears both counts, so rare accidents
+//! never add up.
 
 use super::{News, Supervisor};
 use crate::job::{Job, Key};
-use crate::placement::Presence;
+use crate::placement::{Presence, Verdict};
 use crate::protocol::{Blame, Trouble};
 
 /// A job is barred from a device at this many failures there with no work kept between them.
@@ -28,9 +29,10 @@ impl Supervisor<'_> {
         let back_off = self.processes[device].count_failure(trouble.blame);
         let post = &mut self.roster.posts[device];
         post.presence = if back_off.is_some() { Presence::Away } else { Presence::Retired };
-        let (name, test, search) = (post.device.name.clone(), post.test, post.search.take());
+        let (name, tests, search) =
+            (post.device.name.clone(), post.tests.clone(), post.search.take());
         // A trial that brought its worker down is not made again.
-        self.roster.end_trial(device, None);
+        self.roster.end_trial(device, Verdict::NoGain);
         let cause = &trouble.cause;
         self.warn(match back_off {
             _ if self.is_stopping => format!("{name} failed: {cause}"),
@@ -39,11 +41,14 @@ impl Supervisor<'_> {
             }
             None => format!("{name} is retired, since it keeps failing: {cause}"),
         });
-        if let Some(test) = test {
+        for test in &tests {
             self.release(test.key());
+            if tests.len() > 1 {
+                self.roster.isolate(test.key());
+            }
         }
         let search = self.roster.searches.iter().find(|job| Some(job.key()) == search).copied();
-        for job in test.into_iter().chain(search).filter(|_| back_off.is_some()) {
+        for job in tests.into_iter().chain(search).filter(|_| back_off.is_some()) {
             self.strike(&job, device, &trouble);
         }
         self.is_stale |= back_off.is_none();

@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use minim_factoring::ClassReport;
 use minim_job::{Event, Progress};
-use minim_probe::profile::Gain;
 use minim_workdir::Ran;
 
 use super::process::Duty;
 use super::{Done, Message, News, Supervisor};
 use crate::job::{Job, Key};
-use crate::placement::Presence;
-use crate::protocol::{Blame, Reply, Trouble};
+use crate::placement::{Presence, Verdict};
+use crate::protocol::{Blame, Finding, Reply, Trouble};
 
 impl Supervisor<'_> {
     pub(super) fn hear(&mut self, message: Message) {
@@ -20,7 +19,7 @@ impl Supervisor<'_> {
             Message::Reply { device, reply: Some(reply), .. } => self.hear_worker(device, reply),
             Message::Reply { device, reply: None, .. } => {
                 let cause = self.processes[device].end();
-                if !self.stop.is_requested() || self.roster.posts[device].test.is_some() {
+                if !self.stop.is_requested() || !self.roster.posts[device].tests.is_empty() {
                     self.fail(device, Trouble::breakdown(cause));
                 }
             }
@@ -48,44 +47,51 @@ impl Supervisor<'_> {
 
     fn hear_worker(&mut self, device: usize, reply: Reply) {
         self.processes[device].note_heard(match reply {
-            Reply::Testing(_) | Reply::Tested(_) => Duty::Testing,
+            Reply::Testing(key, _) | Reply::Tested(key, _) => Duty::Testing(key),
             Reply::Searched { .. } => Duty::Searching,
             _ => Duty::Errand,
         });
         let post = &mut self.roster.posts[device];
-        match (reply, post.test) {
-            (Reply::Starting(event), _) => (self.news)(News::Event(event)),
-            (Reply::Ready(speeds), _) => {
+        match reply {
+            Reply::Starting(event) | Reply::Trying(event) => (self.news)(News::Event(event)),
+            Reply::Ready(speeds) => {
                 post.presence = Presence::Ready;
                 post.device.speeds = speeds.unwrap_or(post.device.speeds);
             }
-            (Reply::Testing(event), Some(job)) => {
-                if let Event::Progress(progress) = &event
-                    && !self.progress.contains_key(&job.key())
-                {
-                    let began_at = &mut self.records.entry(job.key()).or_default().began_at;
-                    if began_at
-                        .replace(progress.done)
-                        .is_some_and(|before| is_well_past(before, progress))
-                    {
-                        self.note_kept_work(job.key(), device);
-                    }
+            Reply::Testing(key, event) => {
+                if let Some(job) = post.test(key) {
+                    self.hear_test(&job, device, event);
                 }
-                self.hear_job(&job, event);
             }
-            (Reply::Tested(ran), Some(job)) => self.conclude(&job, Some(device), ran),
-            (Reply::Testing(_) | Reply::Tested(_), None) => {}
-            (Reply::Searched { deal, kernel, reports }, _) => {
+            Reply::Tested(key, ran) => {
+                if let Some(job) = post.test(key) {
+                    self.conclude(&job, Some(device), ran);
+                }
+            }
+            Reply::Searched { deal, kernel, reports } => {
                 self.hear_classes(device, deal, &kernel, &reports)
             }
-            (Reply::Tried(tried), _) => self.hear_trial(device, tried),
-            (Reply::Failed(trouble), _) if trouble.blame == Blame::Mismatch => {
+            Reply::Tried(tried) => self.hear_trial(device, tried),
+            Reply::Failed(trouble) if trouble.blame == Blame::Mismatch => {
                 if let Some(job) = post.search.and_then(|key| self.search(key)) {
                     self.strike(&job, device, &trouble);
                 }
             }
-            (Reply::Failed(trouble), _) => self.fail(device, trouble),
+            Reply::Failed(trouble) => self.fail(device, trouble),
         }
+    }
+
+    fn hear_test(&mut self, job: &Job, device: usize, event: Event) {
+        if let Event::Progress(progress) = &event
+            && !self.progress.contains_key(&job.key())
+        {
+            let began_at = &mut self.records.entry(job.key()).or_default().began_at;
+            if began_at.replace(progress.done).is_some_and(|before| is_well_past(before, progress))
+            {
+                self.note_kept_work(job.key(), device);
+            }
+        }
+        self.hear_job(job, event);
     }
 
     fn hear_job(&mut self, job: &Job, event: Event) {
@@ -113,21 +119,26 @@ impl Supervisor<'_> {
         }
     }
 
-    fn hear_trial(&mut self, device: usize, tried: Result<Gain, Trouble>) {
+    fn hear_trial(&mut self, device: usize, tried: Result<Finding, Trouble>) {
         let name = self.roster.posts[device].device.name.clone();
-        let gain = match tried {
-            Ok(gain) => gain,
+        let (gain, verdict) = match tried {
+            Ok(Finding::Sharing(gain)) => {
+                (gain.to_string(), gain.is_worth_it().then_some(Verdict::Share(gain.share)))
+            }
+            Ok(Finding::Pairing(gain)) => {
+                (gain.to_string(), gain.is_worth_it().then_some(Verdict::Pair))
+            }
             Err(trouble) if trouble.blame == Blame::WrongAnswer => {
                 return self.fail(device, trouble);
             }
             Err(Trouble { cause, .. }) => {
-                self.roster.end_trial(device, None);
+                self.roster.end_trial(device, Verdict::NoGain);
                 return self.warn(format!("{name} will not be shared: {cause}"));
             }
         };
-        self.roster.end_trial(device, gain.is_worth_it().then_some(gain.share));
-        let verdict = if gain.is_worth_it() { "it is shared" } else { "it is not shared" };
-        self.notice(format!("{name}: {gain}, so {verdict}"));
+        self.roster.end_trial(device, verdict.unwrap_or(Verdict::NoGain));
+        let so = if verdict.is_some() { "it is shared" } else { "it is not shared" };
+        self.notice(format!("{name}: {gain}, so {so}"));
     }
 
     /// Takes in the end of `job`, which if it is a test ran on `device`.
@@ -158,6 +169,13 @@ impl Supervisor<'_> {
                     self.notice(format!("passing over {job}: another run is working on it"));
                 }
                 return self.forget(job.key());
+            }
+            // It may have lacked only the memory that its partner holds.
+            (Err(trouble), Some(device))
+                if trouble.blame == Blame::Mismatch
+                    && self.roster.posts[device].tests.len() > 1 =>
+            {
+                self.roster.isolate(job.key())
             }
             (Err(trouble), Some(device)) if trouble.blame == Blame::Mismatch => {
                 self.strike(job, device, &trouble)

@@ -96,7 +96,7 @@ pub fn run(
         files,
         backlog,
         processes: devices.iter().map(|_| Process::new(request.stall_after)).collect(),
-        roster: Roster::new(devices, request.sharing),
+        roster: Roster::new(devices, request.sharing, request.pairing),
         splits: HashMap::new(),
         progress: HashMap::new(),
         records: HashMap::new(),
@@ -219,9 +219,7 @@ impl Supervisor<'_> {
 
     fn make(&mut self, next: Move) {
         let (device, job, reason, verb) = match next {
-            Move::Try { device, exponent } => {
-                return self.processes[device].order(Order::Try(exponent));
-            }
+            Move::Try { device, trial } => return self.processes[device].order(Order::Try(trial)),
             Move::Join { device, job, reason } => (device, job, reason, "joins"),
             Move::Begin { device, job, reason } => {
                 // Work that this run has done, or has seen another doing, is never set aside.
@@ -249,14 +247,14 @@ impl Supervisor<'_> {
     /// Looks for workers that hang, and for lines that have gone from under their jobs.
     fn watch(&mut self, elapsed: Duration) {
         for device in 0..self.processes.len() {
-            let (post, has_hand) =
-                (&self.roster.posts[device], self.processes[device].hand.is_some());
-            let watched = self.processes[device].watch(elapsed, |duty| match duty {
-                Duty::Errand => post.presence == Presence::Away || post.trial.is_some(),
-                _ if post.trial.is_some() => false,
-                Duty::Testing => post.test.is_some(),
-                Duty::Searching => has_hand,
-            });
+            let (post, process) = (&self.roster.posts[device], &mut self.processes[device]);
+            let duties: Vec<Duty> = if post.presence == Presence::Away || post.trial.is_some() {
+                vec![Duty::Errand]
+            } else {
+                let tests = post.tests.iter().map(|test| Duty::Testing(test.key()));
+                tests.chain(process.hand.as_ref().map(|_| Duty::Searching)).collect()
+            };
+            let watched = process.watch(elapsed, &duties);
             watched.unwrap_or_else(|trouble| self.fail(device, trouble));
         }
         for job in self.roster.running().copied().collect::<Vec<_>>() {

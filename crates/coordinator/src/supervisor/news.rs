@@ -28,7 +28,7 @@ pub enum News {
 pub struct Board {
     /// Its name and model, and its state if it has no job.
     pub title: String,
-    /// A test, a search, or both.
+    /// Its tests, and then its search.
     pub jobs: Vec<JobRow>,
 }
 
@@ -84,7 +84,7 @@ impl Supervisor<'_> {
                         .then(|| parts.get(&post.device.name).copied().unwrap_or(0.0)),
                 }
             };
-            let jobs: Vec<JobRow> = post.test.iter().chain(search).map(row).collect();
+            let jobs: Vec<JobRow> = post.tests.iter().chain(search).map(row).collect();
             let state = match post.presence {
                 Presence::Retired => ", retired",
                 Presence::Away if self.processes[device].id().is_some() => ", starting",

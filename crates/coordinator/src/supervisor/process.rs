@@ -1,5 +1,6 @@
 //! One device's worker process: starting it, noticing that it hangs, and starting it again.
 
+use std::collections::HashMap;
 use std::process::Command;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use minim_job::Worker;
 
 use super::Message;
 use crate::Device;
+use crate::job::Key;
 use crate::protocol::{Blame, Hand, Order, Posting, Reply, Trouble};
 
 /// The wait before a restart doubles from this, with each failure in a row.
@@ -21,9 +23,9 @@ const MOST_FAILURES_IN_A_ROW: u32 = 6;
 const MOST_WRONG_ANSWERS: u32 = 6;
 
 /// What a worker is watched doing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Duty {
-    Testing,
+    Testing(Key),
     Searching,
     /// Starting, or a trial.
     Errand,
@@ -35,7 +37,7 @@ pub(super) struct Process {
     pub(super) life: u64,
     /// The classes that it was last told to search.
     pub(super) hand: Option<Hand>,
-    silences: [Duration; 3],
+    silences: HashMap<Duty, Duration>,
     patience: Duration,
     /// Each stall since work was last kept doubles that: the worker may only have been slow.
     stalls: u32,
@@ -50,7 +52,7 @@ impl Process {
             worker: None,
             life: 0,
             hand: None,
-            silences: [Duration::ZERO; 3],
+            silences: HashMap::new(),
             patience,
             stalls: 0,
             failures_in_a_row: 0,
@@ -105,7 +107,7 @@ impl Process {
     }
 
     pub(super) fn note_heard(&mut self, duty: Duty) {
-        self.silences[duty as usize] = Duration::ZERO;
+        self.silences.remove(&duty);
     }
 
     pub(super) fn note_kept_work(&mut self) {
@@ -123,22 +125,14 @@ impl Process {
         self.stalls = 0;
     }
 
-    /// Adds `elapsed` to the silence of each duty that it `has`, and fails if one has lasted too long.
-    pub(super) fn watch(
-        &mut self,
-        elapsed: Duration,
-        has: impl Fn(Duty) -> bool,
-    ) -> Result<(), Trouble> {
-        for duty in [Duty::Testing, Duty::Searching, Duty::Errand] {
-            let silence = &mut self.silences[duty as usize];
-            *silence = if self.worker.is_some() && has(duty) {
-                *silence + elapsed
-            } else {
-                Duration::ZERO
-            };
-        }
+    /// Adds `elapsed` to the silence of each of its `duties`, and fails if one has lasted too long.
+    pub(super) fn watch(&mut self, elapsed: Duration, duties: &[Duty]) -> Result<(), Trouble> {
+        let duties = duties.iter().filter(|_| self.worker.is_some());
+        let longer =
+            |&duty| (duty, elapsed + self.silences.get(&duty).copied().unwrap_or_default());
+        self.silences = duties.map(longer).collect();
         let limit = self.patience.saturating_mul(1 << self.stalls.min(3));
-        if self.silences.iter().all(|&silence| silence <= limit) {
+        if self.silences.values().all(|&silence| silence <= limit) {
             return Ok(());
         }
         self.stalls += 1;
@@ -147,7 +141,7 @@ impl Process {
 
     /// Kills it, and says how it had ended.
     pub(super) fn end(&mut self) -> String {
-        (self.life, self.hand, self.silences) = (self.life + 1, None, [Duration::ZERO; 3]);
+        (self.life, self.hand, self.silences) = (self.life + 1, None, HashMap::new());
         let status = self.worker.take().and_then(|mut worker| worker.kill());
         status.map_or("its worker ended".into(), |status| format!("its worker ended ({status})"))
     }

@@ -1,4 +1,4 @@
-//! Taking turns on the card: jobs use it together, and a trial alone.
+//! Taking turns on the card: jobs use it together, and a trial or tuning alone.
 
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 

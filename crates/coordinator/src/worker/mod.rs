@@ -1,4 +1,4 @@
-//! A worker: one device, with a thread for tests and one for factoring. On a card, those are two
+//! A worker: one device, with a thread for each test and one for factoring. On a card, those are
 //! streams of one context.
 
 mod card;
@@ -13,12 +13,12 @@ use std::{io, panic, process, thread};
 
 use minim_gpu::DeviceChoice;
 use minim_job::{Parent, Stop};
-use minim_mersenne::Exponent;
 use minim_probe::profile;
-use minim_workdir::Settings;
+use minim_workdir::{Settings, TestTask};
 
 use crate::files::File;
-use crate::protocol::{Order, Posting, Reply, Trouble};
+use crate::placement::Trial;
+use crate::protocol::{Finding, Order, Posting, Reply, Trouble};
 use crate::{Error, Request, Speeds};
 use card::Card;
 
@@ -72,29 +72,38 @@ pub fn serve(request: &Request, posting: &str) -> Result<(), Error> {
     let mut flags = request.flags.clone();
     flags.device = Some(device);
     let site = &Site { parent, stop, flags, gpu, card: Card::default() };
-    let ((tests, test_orders), (hands, hand_orders)) = (mpsc::channel(), mpsc::channel());
+    let (hands, hand_orders) = mpsc::channel();
     thread::scope(|scope| {
-        let tester = scope.spawn(move || testing::work(site, &test_orders));
         scope.spawn(move || searching::work(site, &hand_orders));
-        while !site.stop.is_requested() {
-            match orders.recv_timeout(Duration::from_millis(50)) {
-                Ok(Order::Test(test)) => drop(tests.send(test)),
-                Ok(Order::Search(hand)) => drop(hands.send(hand)),
-                Ok(Order::Try(exponent)) => drop(scope.spawn(move || try_sharing(site, exponent))),
-                Ok(Order::Stop) | Err(RecvTimeoutError::Disconnected) => site.stop.request(),
-                Err(RecvTimeoutError::Timeout) => {}
+        // Only a test has anything to save, so only tests are awaited.
+        thread::scope(|tests| {
+            while !site.stop.is_requested() {
+                match orders.recv_timeout(Duration::from_millis(50)) {
+                    Ok(Order::Test(test)) => drop(tests.spawn(move || testing::work(site, &test))),
+                    Ok(Order::Search(hand)) => drop(hands.send(hand)),
+                    Ok(Order::Try(trial)) => drop(scope.spawn(move || make_trial(site, trial))),
+                    Ok(Order::Stop) | Err(RecvTimeoutError::Disconnected) => site.stop.request(),
+                    Err(RecvTimeoutError::Timeout) => {}
+                }
             }
-        }
-        // Only a test has anything to save.
-        drop(tests);
-        drop(tester.join());
+        });
         process::exit(0)
     })
 }
 
-fn try_sharing(site: &Site, exponent: Exponent) {
-    if let Some(gpu) = &site.gpu {
-        let gains = site.card.alone(|| profile::sharing(gpu, exponent));
-        site.parent.reply(&Reply::Tried(gains.map(|gains| gains[0]).map_err(Trouble::from)));
-    }
+fn make_trial(site: &Site, trial: Trial) {
+    let Some(gpu) = &site.gpu else { return };
+    let finding = site.card.alone(|| {
+        // The trial must time the plans that its tests will have.
+        for &exponent in trial.exponents() {
+            let report = &mut |event| site.parent.reply(&Reply::Trying(event));
+            let test = (exponent, exponent.get());
+            site.flags.tune_if_new(test, &TestTask::default(), &site.stop, report);
+        }
+        match trial {
+            Trial::Sharing(exponent) => Ok(Finding::Sharing(profile::sharing(gpu, exponent)?[0])),
+            Trial::Pairing(exponents) => Ok(Finding::Pairing(profile::pairing(gpu, exponents)?)),
+        }
+    });
+    site.parent.reply(&Reply::Tried(finding));
 }

@@ -1,9 +1,9 @@
 //! A worker's tests. Each is run as its own command would run it, from its lock to its result.
 
-use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use minim_job::Event;
+use minim_workdir::{Ran, TestTask};
 
 use super::Site;
 use crate::protocol::{Blame, Reply, Test, Trouble};
@@ -11,30 +11,36 @@ use crate::protocol::{Blame, Reply, Test, Trouble};
 /// Progress is passed on at most this often.
 const NEWS_INTERVAL: Duration = Duration::from_millis(100);
 
-pub(super) fn work(site: &Site, orders: &Receiver<Test>) {
-    for Test { job, path, fresh } in orders {
-        let mut turn = Some(site.card.turn());
-        let (mut last_progress, mut last_heartbeat) = (None, None);
-        let mut report = |event: Event| {
-            // A trial that is waiting for the card gets it here.
-            turn.take();
-            turn = Some(site.card.turn());
-            let is_due = |last: &mut Option<Instant>| {
-                let is_due = last.is_none_or(|last| last.elapsed() >= NEWS_INTERVAL);
-                *last = if is_due { Some(Instant::now()) } else { *last };
-                is_due
-            };
-            match event {
-                Event::Progress(_) if !is_due(&mut last_progress) => {}
-                Event::Heartbeat if !is_due(&mut last_heartbeat) => {}
-                event => site.parent.reply(&Reply::Testing(event)),
-            }
-        };
-        let file = site.file(&path).map_err(|error| Trouble::of(Blame::Job, error));
-        let ran = file.and_then(|file| {
-            let task = job.test_task(fresh);
-            Ok(file.folder.run_line(&file.name, job.work, task, &site.stop, &mut report)?)
-        });
-        site.parent.reply(&Reply::Tested(ran));
+pub(super) fn work(site: &Site, test: &Test) {
+    site.parent.reply(&Reply::Tested(test.job.key(), run(site, test)));
+}
+
+fn run(site: &Site, Test { job, path, fresh }: &Test) -> Result<Ran, Trouble> {
+    let file = site.file(path).map_err(|error| Trouble::of(Blame::Job, error))?;
+    let (mut last_progress, mut last_heartbeat) = (None, None);
+    let mut pass_on = |event: Event| match event {
+        Event::Progress(_) if !is_due(&mut last_progress) => {}
+        Event::Heartbeat if !is_due(&mut last_heartbeat) => {}
+        event => site.parent.reply(&Reply::Testing(job.key(), event)),
+    };
+    if site.gpu.is_some() {
+        let (settings, test) = (file.folder.settings(), (job.work.exponent(), job.iterations()));
+        site.card
+            .alone(|| settings.tune_if_new(test, &TestTask::default(), &site.stop, &mut pass_on));
     }
+    let mut turn = Some(site.card.turn());
+    let mut report = |event: Event| {
+        // A trial that is waiting for the card gets it here.
+        turn.take();
+        turn = Some(site.card.turn());
+        pass_on(event);
+    };
+    let task = job.test_task(*fresh);
+    Ok(file.folder.run_line(&file.name, job.work, task, &site.stop, &mut report)?)
+}
+
+fn is_due(last: &mut Option<Instant>) -> bool {
+    let is_due = last.is_none_or(|last| last.elapsed() >= NEWS_INTERVAL);
+    *last = if is_due { Some(Instant::now()) } else { *last };
+    is_due
 }

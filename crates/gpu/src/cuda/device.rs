@@ -26,7 +26,7 @@ pub(crate) fn survey() -> Result<Survey, Error> {
 }
 
 /// The latest CUDA that the driver supports. The toolkit's stub of a driver counts as none.
-pub(super) fn cuda_version() -> Option<(u32, u32)> {
+pub(crate) fn cuda_version() -> Option<(u32, u32)> {
     let mut version = 0;
     // SAFETY: loading the driver runs only its initialisers, and the call writes one integer.
     let found = unsafe {

@@ -11,9 +11,9 @@ mod peer;
 mod stream;
 mod transfer;
 
-pub(crate) use device::survey;
+pub(crate) use device::{cuda_version, survey};
 pub use library::Library;
-pub use nvrtc::{Compiled, compile};
+pub use nvrtc::{Compiled, compile, compile_cached};
 pub use peer::PeerAccess;
 pub(crate) use peer::pci_address;
 pub(crate) use stream::Stream;

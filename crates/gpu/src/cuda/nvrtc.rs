@@ -33,12 +33,10 @@ pub fn compile(program: &Program, architecture: u32) -> Result<Compiled, Error> 
 }
 
 /// The binary of [`compile`], from the user's cache if it is there.
-pub(super) fn compile_cached(program: &Program, architecture: u32) -> Result<Vec<u8>, Error> {
-    let version = format!("{:?}", Library::Nvrtc.load()?);
-    let options = options(program, architecture).join(" ");
-    let mut inputs = vec![&version, &options, program.source.text];
-    inputs.extend(HEADERS.iter().map(|header| header.text));
-    Cache::of_user().get_or_build(&inputs, || Ok(compile(program, architecture)?.binary))
+pub fn compile_cached(program: &Program, architecture: u32) -> Result<Vec<u8>, Error> {
+    let context = format!("{:?}", (Library::Nvrtc.load()?, options(program, architecture)));
+    let build = || Ok(compile(program, architecture)?.binary);
+    Cache::of_user().get_or_build(&program.with_sources(&context), build)
 }
 
 /// Kernels spell out each fused multiply-add, so every card and compiler rounds alike.

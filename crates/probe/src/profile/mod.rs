@@ -5,6 +5,7 @@
 
 mod load;
 mod pace;
+mod pairing;
 mod plot;
 mod saved;
 mod sharing;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use load::{Kind, Load};
 pub use pace::{ghz_days_per_day, us_per_iteration};
+pub use pairing::{PairGain, pairing};
 pub use sharing::{Gain, sharing};
 pub use verdict::{Bound, Evidence};
 use workload::{Arithmetic, Factoring, Running, WORKLOADS, Work};

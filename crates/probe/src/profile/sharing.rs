@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::workload::{Factoring, Running, Squaring};
 use super::{Error, need_cuda, rate};
 
-const WINDOW: Duration = Duration::from_millis(400);
+pub(super) const WINDOW: Duration = Duration::from_millis(400);
 
 /// A smaller sum is within the noise of so short a trial.
-const LEAST_WORTHWHILE_SUM: f64 = 1.04;
+pub(super) const LEAST_WORTHWHILE_SUM: f64 = 1.04;
 
 /// The parts of their own speeds that a test and a search keep on one card.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! to a device. This file gives the kernels their buffers and launches them.
 
 mod multiply;
+mod options;
 mod plan;
 mod shapes;
 mod twiddles;

@@ -1,10 +1,13 @@
 //! Fitting a shape to a device: threads, shared memory, and the use of L2.
 //!
-//! The rules of thumb here were measured on an H100; docs/performance.md has what lost.
+//! The rules of thumb here were measured on an H100. Tuning starts from them on any card.
+
+use std::fmt;
 
 use minim_gpu::{Grid, Limits, Program};
+use serde::{Deserialize, Serialize};
 
-use super::shapes::{Shape, Tile};
+use super::shapes::{POINT_BYTES, Shape, Tile};
 use crate::Length;
 
 /// A further resident block pays for a few spills, down to this many registers a thread.
@@ -22,10 +25,8 @@ const RESERVED_BYTES: u32 = 1024;
 /// The columns kernel keeps its ticket after its tile.
 const TICKET_BYTES: u32 = 16;
 
-const POINT_BYTES: u32 = 16;
-
 /// All that the kernels are compiled for and launched with.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub(crate) shape: Shape,
     pub(crate) rows: Block,
@@ -40,7 +41,7 @@ pub(crate) struct Plan {
 }
 
 /// One kernel's blocks.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Block {
     pub(crate) threads: u32,
     /// How many should fit a multiprocessor.
@@ -59,20 +60,21 @@ impl Plan {
     pub(crate) fn for_shape(shape: Shape, limits: &Limits) -> Option<Self> {
         let (rows, columns) =
             (Block::new(shape.row_tile(), limits)?, Block::new(shape.column_tile(), limits)?);
-        // The block of the first group waits for the last, so another must be able to run beside it.
-        if columns.resident * limits.multiprocessors < 2 {
-            return None;
-        }
-        let pair_bytes = u64::from(2 * shape.columns() * POINT_BYTES);
-        let crowds_l2 = pair_bytes * u64::from(shape.row_pairs()) > limits.l2_bytes * 5 / 8;
-        Some(Self {
+        let crowds_l2 = shape.row_pairs() > shape.pairs_in(limits.l2_bytes * 5 / 8);
+        let plan = Self {
             shape,
             rows,
             columns,
             early_admission: shape.groups() > columns.resident * limits.multiprocessors,
             interleaved_pairs: if shape.group_width == 2 { 2 } else { 1 },
-            cached_pairs: if crowds_l2 { (limits.l2_bytes / 3 / pair_bytes) as u32 } else { 0 },
-        })
+            cached_pairs: if crowds_l2 { shape.pairs_in(limits.l2_bytes / 3) } else { 0 },
+        };
+        plan.can_run(limits).then_some(plan)
+    }
+
+    /// The block of the first group waits for the last, so another must be able to run beside it.
+    pub(super) fn can_run(&self, limits: &Limits) -> bool {
+        self.columns.resident * limits.multiprocessors >= 2
     }
 
     pub(crate) fn program(&self) -> Program {
@@ -117,27 +119,57 @@ impl Plan {
     }
 }
 
+impl fmt::Display for Plan {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { shape, rows, columns, interleaved_pairs, cached_pairs, .. } = self;
+        let overlap = if self.early_admission { "overlapped" } else { "in turn" };
+        write!(
+            formatter,
+            "{}, rows {rows}, columns {columns}, {overlap}, pairs by {interleaved_pairs}, \
+             {cached_pairs} kept in L2",
+            shape.length()
+        )
+    }
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let halves = if self.halves { " in halves" } else { "" };
+        write!(formatter, "{}×{}{halves}", self.resident, self.threads)
+    }
+}
+
 impl Block {
     fn new(tile: Tile, limits: &Limits) -> Option<Self> {
-        // The outer pass takes its 256 butterflies in a power of two of rounds.
-        let rounds = 1 << (MOST_OUTER_POINTS / tile.radix).clamp(1, 8).ilog2();
-        let threads = (16 * tile.slabs()).max(256 / rounds);
+        let threads = Self::fewest_threads(tile);
         let by_registers = limits.registers_per_multiprocessor / (threads * LEAST_REGISTERS);
         let candidate = |halves: bool| {
-            let cell_bytes = if halves { POINT_BYTES / 2 } else { POINT_BYTES };
-            let shared_bytes = 16 * (16 * tile.slabs() + 1) * cell_bytes + TICKET_BYTES;
-            let by_memory =
-                limits.shared_bytes_per_multiprocessor / (shared_bytes + RESERVED_BYTES);
-            let resident = by_registers.min(by_memory).clamp(1, MOST_RESIDENT);
-            (shared_bytes <= limits.shared_bytes_per_block).then_some(Self {
-                threads,
-                resident,
-                halves,
-                shared_bytes,
-            })
+            let block = Self::sized(tile, threads, 1, halves);
+            let resident = block.most_by_memory(limits).min(by_registers.clamp(1, MOST_RESIDENT));
+            (resident > 0).then_some(Self { resident, ..block })
         };
         // Halves cost barriers, so they are used only to fit at all or to fit more blocks.
         [true, false].into_iter().filter_map(candidate).max_by_key(|block| block.resident)
+    }
+
+    /// The outer pass takes its 256 butterflies in a power of two of rounds.
+    pub(super) fn fewest_threads(tile: Tile) -> u32 {
+        let rounds = 1 << (MOST_OUTER_POINTS / tile.radix).clamp(1, 8).ilog2();
+        (16 * tile.slabs()).max(256 / rounds)
+    }
+
+    pub(super) fn sized(tile: Tile, threads: u32, resident: u32, halves: bool) -> Self {
+        let cell_bytes = if halves { POINT_BYTES / 2 } else { POINT_BYTES };
+        let shared_bytes = 16 * (16 * tile.slabs() + 1) * cell_bytes + TICKET_BYTES;
+        Self { threads, resident, halves, shared_bytes }
+    }
+
+    /// How many such blocks a multiprocessor's shared memory holds.
+    pub(super) fn most_by_memory(self, limits: &Limits) -> u32 {
+        if self.shared_bytes > limits.shared_bytes_per_block {
+            return 0;
+        }
+        (limits.shared_bytes_per_multiprocessor / (self.shared_bytes + RESERVED_BYTES)).max(1)
     }
 
     fn grid(self, blocks: u32) -> Grid {

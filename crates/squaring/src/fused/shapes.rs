@@ -1,9 +1,13 @@
 //! The lengths of `fused`, each as the shape of its matrix.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Length;
 
+pub(super) const POINT_BYTES: u32 = 16;
+
 /// A matrix of complex points: 256 · `column_radix` / `group_width` rows of 128 · `row_radix`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Shape {
     pub(crate) row_radix: u32,
     pub(crate) column_radix: u32,
@@ -94,6 +98,11 @@ impl Shape {
     /// Rows 0 and rows / 2 are their own mirrors, and count as a pair each.
     pub(crate) fn row_pairs(&self) -> u32 {
         self.rows() / 2 + 1
+    }
+
+    /// How many pairs of rows fit in `bytes`.
+    pub(super) fn pairs_in(&self, bytes: u64) -> u32 {
+        (bytes / u64::from(2 * self.columns() * POINT_BYTES)) as u32
     }
 
     pub(crate) fn groups(&self) -> u32 {

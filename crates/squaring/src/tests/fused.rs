@@ -7,14 +7,12 @@ use minim_gpu::{Backend, Limits};
 use minim_shim::Shim;
 
 use super::*;
-use crate::fused::{self, Plan, SHAPES, Shape};
-use crate::weighted::{Site, WeightedEngine};
+use crate::fused::{Plan, SHAPES, Shape};
+use crate::weighted::WeightedEngine;
 use crate::{EngineKind, Suspicion};
 
 fn engine(shim: Shim, layout: WordLayout, plan: &Plan) -> WeightedEngine {
-    let shim: Rc<dyn Backend> = Rc::new(shim);
-    let transform = Box::new(fused::open(&shim, layout, plan).unwrap());
-    WeightedEngine::with_transform(Site::Fused(shim), layout, transform)
+    WeightedEngine::planned(&(Rc::new(shim) as Rc<dyn Backend>), layout.exponent, plan).unwrap()
 }
 
 fn assert_plan_matches_gmp(plan: &Plan, range: std::ops::RangeInclusive<u64>, iterations: u64) {

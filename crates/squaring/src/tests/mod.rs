@@ -4,6 +4,7 @@ mod engines;
 mod fused;
 mod nvrtc;
 mod products;
+mod tuning;
 mod vkfft;
 
 use minim_mersenne::{Exponent, Residue};

@@ -1,0 +1,72 @@
+//! `minim tune`.
+
+use clap::Args;
+use minim_mersenne::Exponent;
+use minim_squaring::{Effort, Length, Trial, Tuning};
+use minim_workdir::{Settings, TestTask, WorkDir};
+
+use crate::console::{Console, table};
+use crate::failure::{Failure, Status};
+use crate::{Common, jobs, parse_exponent};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Exponents like those that you test: each stands for all of its FFT length
+    #[arg(value_name = "P", required = true, value_parser = parse_exponent)]
+    exponents: Vec<Exponent>,
+    /// The FFT length, such as 4M or 1536K [default: the shortest safe one, and the next]
+    #[arg(long, value_name = "LEN")]
+    fft: Option<Length>,
+    /// The most time for each exponent [default: 2m]
+    #[arg(long, value_name = "TIME")]
+    duration: Option<humantime::Duration>,
+    /// Make only the short search that a long test makes by itself
+    #[arg(long)]
+    quick: bool,
+}
+
+pub(crate) fn run(
+    arguments: &Arguments,
+    common: &Common,
+    console: &mut Console,
+) -> Result<(), Failure> {
+    let (mut flags, mut task) = (Settings::default(), TestTask::default());
+    (flags.device, task.length) = (common.device(), arguments.fft);
+    let mut effort = if arguments.quick { Effort::QUICK } else { Effort::THOROUGH };
+    effort.time = arguments.duration.map_or(effort.time, Into::into);
+    let folder = WorkDir::open(&common.dir, flags, &mut |event| console.show(event))?;
+    let (stop, mut has_erred) = (jobs::catch_signals()?, false);
+
+    for &exponent in &arguments.exponents {
+        let tuning = folder
+            .settings()
+            .tune(exponent, &task, effort, &stop, &mut |event| console.show(event))?;
+        if stop.is_requested() {
+            return console.print(format_args!("stopped: M{exponent} keeps the plan that it had"));
+        }
+        let tuning = tuning.ok_or_else(|| nothing_to_tune(exponent))?;
+        describe(&tuning).into_iter().try_for_each(|line| console.print(line))?;
+        console.print_json(&tuning)?;
+        has_erred |= tuning.trials.iter().any(|trial| trial.us_per_iteration.is_none());
+    }
+    let erred = Failure::new(Status::FailedCheck, "a plan computed wrongly: run `minim selftest`");
+    if has_erred { Err(erred) } else { Ok(()) }
+}
+
+fn nothing_to_tune(exponent: Exponent) -> Failure {
+    let message = format!(
+        "M{exponent} would not run on the fused engine here, and the others have nothing to tune. \
+         That engine needs a CUDA card, which `minim doctor` shows, and one of its FFT lengths"
+    );
+    Failure::new(Status::CouldNotRun, message)
+}
+
+fn describe(tuning: &Tuning) -> Vec<String> {
+    let row = |Trial { plan, us_per_iteration, .. }: &Trial| {
+        let time = us_per_iteration.map_or("wrong".into(), |us| format!("{us:.1}"));
+        let mark = if *plan == tuning.winner.plan { "kept" } else { "" };
+        [time, plan.clone(), mark.into()]
+    };
+    let heading = ["µs/it".into(), format!("Plan for M{}", tuning.exponent), String::new()];
+    table([heading].into_iter().chain(tuning.trials.iter().map(row)).collect())
+}

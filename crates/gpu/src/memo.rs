@@ -1,0 +1,42 @@
+//! What tuning has found out about one program on one card, kept between runs.
+
+use std::fs;
+use std::path::PathBuf;
+
+use minim_store::Format;
+
+use crate::cache::{entry_name, user_folder};
+use crate::{Device, Error, Library, Program, cuda};
+
+const FORMAT: Format = Format::new("tuning", 1);
+
+/// One entry of the tuning cache. Another card, driver, compiler or minim has another entry.
+pub struct Memo {
+    path: Option<PathBuf>,
+}
+
+impl Memo {
+    /// The entry for `program` on a CUDA `device`.
+    pub fn new(device: &Device, program: &Program) -> Self {
+        let driver = fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
+        let compiler = Library::Nvrtc.load().ok();
+        let versions = (env!("CARGO_PKG_VERSION"), driver, cuda::cuda_version(), compiler);
+        let context = format!("{:?}", (versions, &device.uuid, &device.limits, program.options()));
+        let name = entry_name(&program.with_sources(&context));
+        Self { path: user_folder("tuning").map(|folder| folder.join(name)) }
+    }
+
+    /// What was last written, if it is whole.
+    pub fn read(&self) -> Option<Vec<u8>> {
+        FORMAT.read(self.path.as_ref()?).ok()
+    }
+
+    /// Replaces it.
+    pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
+        let homeless = || Error::NoTuningCache { cause: "there is no home folder".into() };
+        let path = self.path.as_ref().ok_or_else(homeless)?;
+        let folder = path.parent().expect("an entry lies in a folder");
+        (minim_store::create_folder(folder).and_then(|()| FORMAT.write(path, &[bytes])))
+            .map_err(|error| Error::NoTuningCache { cause: error.to_string() })
+    }
+}
