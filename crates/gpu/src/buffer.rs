@@ -42,7 +42,12 @@ impl<T: Pod> Buffer<T> {
 
     /// Sleeps until the stream is idle, then returns every element.
     pub fn read(&self) -> Result<Vec<T>, Error> {
-        let mut elements = bytemuck::zeroed_vec(self.length);
+        self.read_first(self.length)
+    }
+
+    /// The same for at most `count` elements, from its start. It reads one at least.
+    pub fn read_first(&self, count: usize) -> Result<Vec<T>, Error> {
+        let mut elements = bytemuck::zeroed_vec(count.max(1).min(self.length));
         self.memory.read(bytemuck::cast_slice_mut(&mut elements))?;
         Ok(elements)
     }

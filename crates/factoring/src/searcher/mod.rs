@@ -158,7 +158,8 @@ pub fn open(request: &Request) -> Result<Opened, SearcherError> {
         Some(gpu) => {
             let request =
                 if gpu.opencl.is_some() { &gpu::opencl::settle(request)? } else { request };
-            Box::new(Pipeline::checked(gpu::Gpu::open(&|| gpu.open(), request)?)?)
+            let station = gpu::Gpu::open(&|| gpu.open(), gpu::opencl::lanes(gpu), request)?;
+            Box::new(Pipeline::checked(station)?)
         }
         None => Box::new(Pipeline::checked(cpu::Cpu::new(request)?)?),
     };

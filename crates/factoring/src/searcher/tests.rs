@@ -25,7 +25,9 @@ fn exponent(p: u64) -> Exponent {
 fn on_shim(limits: Limits, sieve: SieveChoice) -> Box<dyn Searcher> {
     let shim = Rc::new(Shim::new(limits));
     let request = Request { sieve, ..Request::default() };
-    Box::new(Pipeline::checked(Gpu::open(&|| Ok(shim.clone()), &request).unwrap()).unwrap())
+    Box::new(
+        Pipeline::checked(Gpu::open(&|| Ok(shim.clone()), gpu::LANES, &request).unwrap()).unwrap(),
+    )
 }
 
 fn on_opencl() -> Box<dyn Searcher> {

@@ -70,7 +70,8 @@ impl GpuDigester {
         let p = search.exponent().get();
         lane.start(p, power, primes, NO_SEGMENT)?;
 
-        let (tally, records) = (lane.tally()?, lane.records()?);
+        let tally = lane.tally()?;
+        let records = lane.records(tally.records)?;
         let digest = |copy: usize| {
             let reported = (records.iter().take(tally.records as usize))
                 .filter(|record| record.piece as usize == copy && record.index < piece.length)

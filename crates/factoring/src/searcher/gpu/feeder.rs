@@ -14,8 +14,11 @@ use crate::searcher::primes::SievingPrimes;
 /// Where the depth settles beside an H100, and so where it starts.
 const FIRST_PRIMES_PER_THREAD: f64 = 4.0;
 
+/// The sieve's first pattern holds three, so fewer would save nothing.
+const FEWEST_PRIMES: f64 = 3.0;
+
 /// The share of its time that the host aims to wait: enough that the card never does.
-const SLACK: f64 = 0.06;
+const SLACK: f64 = 0.04;
 
 /// How much the number of primes changes after a window, for each unit of missed share.
 const GAIN: f64 = 1.5;
@@ -33,6 +36,8 @@ pub(super) struct Feeder {
     latest: Option<Duration>,
     sieved: Duration,
     waited: Duration,
+    /// The shortest wait of all. It takes this long even to ask a card that is idle.
+    latency: Duration,
 }
 
 /// How many primes to sieve with.
@@ -41,20 +46,22 @@ struct Depth(f64);
 impl Depth {
     fn adjust(&mut self, waited_share: f64, most: usize) {
         let factor = (1.0 + GAIN * (waited_share - SLACK)).min(1.5);
-        self.0 = (self.0 * factor).clamp(1.0, most.max(1) as f64);
+        self.0 = (self.0 * factor).min(most as f64).max(FEWEST_PRIMES);
     }
 }
 
 impl Feeder {
     pub(super) fn new(pool: rayon::ThreadPool) -> Self {
         let depth = Depth(FIRST_PRIMES_PER_THREAD * pool.current_num_threads() as f64);
-        Self { pool, depth, latest: None, sieved: Duration::ZERO, waited: Duration::ZERO }
+        let (sieved, waited) = Default::default();
+        Self { pool, depth, latest: None, sieved, waited, latency: Duration::MAX }
     }
 
     /// Notes how long the host `waited` for the card after sieving a batch.
     pub(super) fn note_wait(&mut self, waited: Duration, primes: &SievingPrimes) {
+        self.latency = self.latency.min(waited);
         let Some(sieved) = self.latest.take() else { return };
-        (self.sieved, self.waited) = (self.sieved + sieved, self.waited + waited);
+        (self.sieved, self.waited) = (self.sieved + sieved, self.waited + waited - self.latency);
         let whole = self.sieved + self.waited;
         if whole >= WINDOW {
             self.depth.adjust(self.waited.div_duration_f64(whole), primes.primes.len());

@@ -161,7 +161,8 @@ impl Lane {
         Ok(self.tally.read()?[0])
     }
 
-    pub(super) fn records(&self) -> Result<Vec<Record>, Error> {
-        self.records.read()
+    /// The batch's `count` records, or as many of them as there was room for.
+    pub(super) fn records(&self, count: u32) -> Result<Vec<Record>, Error> {
+        self.records.read_first(count as usize)
     }
 }

@@ -27,7 +27,7 @@ use super::primes::{DEPTH, SievingPrimes};
 use super::{Request, SearcherError, SieveChoice, TesterChoice, thread_pool};
 use crate::{Search, Share};
 
-const LANES: usize = 3;
+pub(super) const LANES: usize = 3;
 
 /// A batch of the CPU's is 64 MiB, and one of the card's own is about 40 ms on an H100.
 const BITMAP_SEGMENTS: u32 = 2048;
@@ -50,12 +50,13 @@ pub(super) struct Gpu {
 impl Gpu {
     pub(super) fn open(
         new_stream: &dyn Fn() -> Result<Rc<dyn Backend>, minim_gpu::Error>,
+        lanes: usize,
         request: &Request,
     ) -> Result<Self, SearcherError> {
         let feeder = (request.sieve == SieveChoice::Cpu)
             .then(|| thread_pool(request).map(Feeder::new))
             .transpose()?;
-        let streams = (0..LANES).map(|_| new_stream()).collect::<Result<Vec<_>, _>>()?;
+        let streams = (0..lanes).map(|_| new_stream()).collect::<Result<Vec<_>, _>>()?;
         let limits = streams[0].limits().clone();
         let lane = |stream| Lane::new(stream, feeder.as_ref().map(|_| BITMAP_SEGMENTS));
         let lanes = streams.into_iter().map(lane).collect::<Result<_, _>>()?;
@@ -74,10 +75,14 @@ impl Gpu {
         Tester::for_level(level, self.choice, &self.limits)
     }
 
+    fn lane_of(&self, batch_number: usize) -> usize {
+        batch_number % self.lanes.len()
+    }
+
     /// Sleeps until the batch of this number is done.
     fn await_batch(&mut self, number: usize) -> Result<Tally, SearcherError> {
         let start = Instant::now();
-        let tally = self.lanes[number % LANES].tally()?;
+        let tally = self.lanes[self.lane_of(number)].tally()?;
         if let Some(feeder) = &mut self.feeder {
             feeder.note_wait(start.elapsed(), &self.primes);
         }
@@ -104,7 +109,7 @@ impl Gpu {
 
 impl Station for Gpu {
     fn lanes(&self) -> usize {
-        LANES
+        self.lanes.len()
     }
 
     fn hold_to(&mut self, share: Option<Share>) {
@@ -141,7 +146,8 @@ impl Station for Gpu {
             segments += piece.segment_count();
         }
         let audited_segment = fastrand::u32(..segments);
-        let lane = &mut self.lanes[self.submitted % LANES];
+        let turn = self.lane_of(self.submitted);
+        let lane = &mut self.lanes[turn];
         if let (Some(feeder), Supply::Bitmap(staged)) = (&mut self.feeder, &mut lane.supply) {
             let bitmap = staged.host()?;
             for (expected, left) in batch.iter_mut().zip(feeder.fill(bitmap, pieces, &self.primes))
@@ -163,9 +169,9 @@ impl Station for Gpu {
         lane.batch = batch;
         // Held batches that overlapped would each take a share.
         if lane.mode != Mode::Plain {
-            self.await_batch(self.submitted + LANES - 1)?;
+            self.await_batch(self.submitted + self.lanes.len() - 1)?;
         }
-        let (p, lane) = (search.exponent().get(), &mut self.lanes[self.submitted % LANES]);
+        let (p, lane) = (search.exponent().get(), &mut self.lanes[turn]);
         lane.start(p, p + u64::from(spoil), &self.primes, audited_segment)?;
         self.submitted += 1;
         Ok(())
@@ -173,8 +179,8 @@ impl Station for Gpu {
 
     fn collect(&mut self, search: &Search) -> Result<Vec<Finding>, SearcherError> {
         let tally = self.await_batch(self.collected)?;
-        let lane = &self.lanes[self.collected % LANES];
+        let lane = &self.lanes[self.lane_of(self.collected)];
         self.collected += 1;
-        Ok(audit::judge(search, &lane.batch, &tally, &lane.records()?))
+        Ok(audit::judge(search, &lane.batch, &tally, &lane.records(tally.records)?))
     }
 }

@@ -1,7 +1,7 @@
 //! What differs on an OpenCL device: it has one kernel, the integer tester behind the CPU's sieve.
 
 use bytemuck::{Pod, Zeroable, bytes_of};
-use minim_gpu::{Api, Error, Grid, Kernel, Limits, Program};
+use minim_gpu::{Api, Device, Error, Grid, Kernel, Limits, Program};
 
 use super::lane::Supply;
 use super::layout::{Launch, THREADS};
@@ -34,6 +34,12 @@ pub(in crate::searcher) fn settle(request: &Request) -> Result<Request, Searcher
         (_, TesterChoice::Fp64) => Err(SearcherError::NeedsCuda { flag: "--tester fp64" }),
         _ => Ok(Request { sieve: SieveChoice::Cpu, ..request.clone() }),
     }
+}
+
+/// The streams that take turns on `device`. On a CPU they would overlap nothing, and PoCL aborts
+/// when several run one kernel at once.
+pub(in crate::searcher) fn lanes(device: &Device) -> usize {
+    if device.opencl.as_ref().is_some_and(|opencl| opencl.is_cpu) { 1 } else { super::LANES }
 }
 
 /// As much of a tester's `program` as the device has.
