@@ -1,18 +1,20 @@
 //! Measurements on the machine at hand: the speed of an engine ([`time_engine`], [`time_prp`]), of
 //! a proof ([`time_proof`]), of a searcher ([`time_searcher`]) and of another program ([`Peer`]), and
-//! the round-off from which limits are set ([`measure_limit`]).
+//! the round-off from which limits are set ([`measure_limit`]). [`plot()`] draws the speeds.
 
 mod factoring;
 mod limit;
 mod peer;
+mod plot;
 mod proof;
 mod speed;
 
 pub use factoring::{FactoringSpeed, time_searcher};
 pub use limit::{Limit, measure_limit};
 pub use peer::Peer;
+pub use plot::plot;
 pub use proof::{ProofCost, time_proof};
-pub use speed::{Speed, time_engine, time_prp};
+pub use speed::{Speed, time_engine, time_floor, time_prp};
 
 /// Why something could not be measured.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +29,10 @@ pub enum Error {
     Peer { program: String, problem: String },
     #[error("cannot make a temporary folder: {0}")]
     Folder(std::io::Error),
+    #[error("cannot draw the plot: {0}")]
+    Plot(String),
+    #[error(transparent)]
+    Floor(#[from] minim_probe::profile::Error),
     #[error(transparent)]
     Test(#[from] minim_primality::Error),
 }

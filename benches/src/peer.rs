@@ -10,9 +10,8 @@ use minim_mersenne::Exponent;
 
 use crate::{Error, FactoringSpeed, Speed};
 
-/// LL testers report this often, as PRPLL does by default. The first stretch includes their start, so
-/// the second is the one timed.
-const STRETCH: u64 = 20_000;
+/// Testers report this often. The first stretch includes their start, so the second is the one timed.
+const STRETCH: u64 = 10_000;
 
 /// mfaktc is timed by its report of this class, by which it has warmed up.
 const TIMED_CLASS: u32 = 6;
@@ -66,15 +65,16 @@ impl FromStr for Peer {
 }
 
 impl Peer {
-    /// Runs its LL test of `exponent` for 40,000 iterations, if it has one and is meant for that.
+    /// Runs its test of `exponent` for 20,000 iterations, if it has one and is meant for that. PRPLL
+    /// runs PRP, as its tuner does: its LL would stop for a save at every report.
     pub fn time_ll(&self, exponent: Exponent) -> Result<Option<Speed>, Error> {
         let report = |line: &str| reported_time(line, 2 * STRETCH);
-        let (program, us_per_iteration) = match self.kind {
+        let (program, test, us_per_iteration) = match self.kind {
             _ if !self.is_for(exponent) => return Ok(None),
             Kind::Mfaktc => return Ok(None),
             Kind::Prpll => {
-                let arguments = format!("-ll {exponent} -log {STRETCH} -iters {}", 2 * STRETCH);
-                ("PRPLL", self.run(&arguments, ("config.txt", ""), report)?)
+                let arguments = format!("-prp {exponent} -log {STRETCH} -iters {}", 2 * STRETCH);
+                ("PRPLL", "PRP", self.run(&arguments, ("config.txt", ""), report)?)
             }
             Kind::CudaLucas => {
                 let settings = format!(
@@ -82,13 +82,14 @@ impl Peer {
                 );
                 (
                     "CUDALucas",
+                    "LL",
                     1000.0
                         * self.run(&exponent.to_string(), ("CUDALucas.ini", &settings), report)?,
                 )
             }
         };
         Ok(Some(Speed {
-            test: "LL",
+            test,
             exponent,
             program,
             engine: None,
@@ -171,7 +172,7 @@ impl Peer {
     }
 }
 
-/// Both LL testers print an iteration, its res64 and the time for one, in a row.
+/// Both testers print an iteration, its res64 and the time for one, in a row.
 fn reported_time(line: &str, iteration: u64) -> Option<f64> {
     let words: Vec<&str> = line.split_whitespace().collect();
     let is_report = |row: &&[&str]| {

@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use minim_gpu::Device;
 use minim_job::{Job, Pace, Stop};
 use minim_mersenne::{Cofactor, Exponent};
 use minim_primality::{Checkpoints, LucasLehmer, Options, Outcome, Prp, PrpFiles};
+use minim_probe::profile::floor_us;
 use minim_squaring::{Engine, Request};
 use serde::Serialize;
 
@@ -18,7 +20,7 @@ pub struct Speed {
     pub exponent: Exponent,
     /// `LL` or `PRP`.
     pub test: &'static str,
-    /// `minim`, or a peer's name.
+    /// `minim`, a peer's name, or `floor`.
     pub program: &'static str,
     /// Our engine.
     pub engine: Option<String>,
@@ -26,6 +28,25 @@ pub struct Speed {
     pub fft_length: Option<u32>,
     /// The mean time for an iteration.
     pub us_per_iteration: f64,
+}
+
+impl Speed {
+    pub(crate) const FLOOR: &str = "the floor of two passes through memory";
+
+    /// What was timed, for a legend.
+    pub(crate) fn name(&self) -> String {
+        match (self.program, self.engine.as_deref()) {
+            ("floor", _) => Self::FLOOR.into(),
+            (program, None | Some("fused")) => format!("{program}, {}", self.test),
+            (program, Some(engine)) => format!("{program} on {engine}, {}", self.test),
+        }
+    }
+}
+
+/// What `ours` would be on a CUDA `gpu` if only the moving of its words took time.
+pub fn time_floor(ours: &Speed, gpu: &Device) -> Result<Speed, Error> {
+    let us_per_iteration = floor_us(gpu, ours.fft_length.unwrap_or_default())?;
+    Ok(Speed { program: "floor", engine: None, us_per_iteration, ..ours.clone() })
 }
 
 /// Runs the LL test of `exponent` for `duration`, with a shift, its checks, and a save halfway.

@@ -1,20 +1,22 @@
 //! `minim bench`.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use clap::Args;
 use minim_benches::{
-    FactoringSpeed, Peer, ProofCost, Speed, measure_limit, time_engine, time_proof, time_prp,
-    time_searcher,
+    FactoringSpeed, Peer, ProofCost, Speed, measure_limit, plot, time_engine, time_floor,
+    time_proof, time_prp, time_searcher,
 };
 use minim_factoring::{SieveChoice, TesterChoice};
-use minim_gpu::DeviceChoice;
+use minim_gpu::{Device, DeviceChoice};
 use minim_mersenne::Exponent;
 use minim_squaring::{EngineKind, Length};
 use serde_json::json;
 
 use crate::console::Console;
-use crate::failure::Failure;
+use crate::failure::{Failure, Status};
+use crate::profile::PlotFile;
 use crate::{Common, parse_exponent};
 
 /// What is timed when nothing is named.
@@ -56,8 +58,11 @@ pub(crate) struct Arguments {
     /// Also time PRPLL, CUDALucas or mfaktc, with any flags; 'P:COMMAND' is for one exponent. Repeatable
     #[arg(long, value_name = "COMMAND")]
     peer: Vec<Peer>,
+    /// Draw time against exponent into this file, with the floor of a CUDA card
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
     /// Instead of speed, measure the round-off at the top of each of an engine's lengths
-    #[arg(long, requires = "engine", conflicts_with_all = ["peer", "tf", "prp", "proof"])]
+    #[arg(long, requires = "engine", conflicts_with_all = ["peer", "tf", "prp", "proof", "plot"])]
     limits: bool,
 }
 
@@ -82,15 +87,29 @@ pub(crate) fn run(
         arguments.exponents.extend(USUAL_EXPONENTS.into_iter().flat_map(Exponent::new));
         arguments.tf.extend(parse_level(USUAL_LEVEL));
     }
-    let rows = test_speeds(&arguments, device.clone(), console)?;
+    if arguments.plot.is_some() && arguments.exponents.is_empty() {
+        return Err(Failure::new(Status::BadInput, "--plot draws tests: name an exponent too"));
+    }
+    let file = arguments.plot.as_deref().map(PlotFile::create).transpose()?;
+    let gpu = if file.is_some() { device.resolve().ok().and_then(|(gpu, _)| gpu) } else { None };
+    let floored = gpu.as_ref().filter(|gpu| gpu.opencl.is_none());
+    let rows = test_speeds(&arguments, device.clone(), floored, console)?;
+    if let Some(file) = file {
+        file.write(&plot(
+            &rows,
+            &gpu.map_or("the CPU".into(), |gpu| format!("the {}", gpu.name)),
+        )?)?;
+    }
     let proofs = proof_costs(&arguments, device.clone(), console)?;
     let factoring = factoring_speeds(&arguments, device, console)?;
     console.print_json(&json!({ "rows": rows, "proofs": proofs, "factoring": factoring }))
 }
 
+/// Each exponent's times, which end with the floor if there is a `floored` card.
 fn test_speeds(
     arguments: &Arguments,
     device: DeviceChoice,
+    floored: Option<&Device>,
     console: &mut Console,
 ) -> Result<Vec<Speed>, Failure> {
     let (mut rows, mut request) = (Vec::new(), minim_squaring::Request::default());
@@ -113,10 +132,13 @@ fn test_speeds(
         console.print(line)
     };
     for &exponent in &arguments.exponents {
+        let mut first = None;
         for engine in each_or_default(&arguments.engine) {
             for length in each_or_default(&arguments.fft) {
                 (request.engine, request.length) = (engine, length);
-                add(time_engine(exponent, &request, arguments.duration.into())?)?;
+                let speed = time_engine(exponent, &request, arguments.duration.into())?;
+                first.get_or_insert_with(|| speed.clone());
+                add(speed)?;
                 if arguments.prp {
                     add(time_prp(exponent, &request, arguments.duration.into())?)?;
                 }
@@ -124,6 +146,9 @@ fn test_speeds(
         }
         for peer in &arguments.peer {
             peer.time_ll(exponent)?.map_or(Ok(()), &mut add)?;
+        }
+        if let Some((ours, gpu)) = first.zip(floored) {
+            add(time_floor(&ours, gpu)?)?;
         }
     }
     Ok(rows)

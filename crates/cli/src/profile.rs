@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use minim_gpu::DeviceChoice;
@@ -34,6 +34,23 @@ impl From<profile::Error> for Failure {
     }
 }
 
+/// The file of `--plot`. It is made first, so that no measurement is lost for want of it.
+pub(crate) struct PlotFile<'a>(&'a Path, File);
+
+impl<'a> PlotFile<'a> {
+    pub(crate) fn create(path: &'a Path) -> Result<Self, Failure> {
+        Ok(Self(path, File::create(path).map_err(|error| unwritable(path, error))?))
+    }
+
+    pub(crate) fn write(mut self, svg: &str) -> Result<(), Failure> {
+        self.1.write_all(svg.as_bytes()).map_err(|error| unwritable(self.0, error))
+    }
+}
+
+fn unwritable(path: &Path, error: std::io::Error) -> Failure {
+    Failure::new(Status::CouldNotRun, format_args!("cannot write {}: {error}", path.display()))
+}
+
 pub(crate) fn run(
     arguments: &Arguments,
     common: &Common,
@@ -58,11 +75,7 @@ pub(crate) fn run(
             console.print_json(&json!({ "exponent": exponent, "gains": gains, "pair": pair }))
         });
     }
-    let unwritable = |error| {
-        let path = arguments.plot.clone().unwrap_or_default();
-        Failure::new(Status::CouldNotRun, format_args!("cannot write {}: {error}", path.display()))
-    };
-    let plot = arguments.plot.as_ref().map(File::create).transpose().map_err(unwritable)?;
+    let plot = arguments.plot.as_deref().map(PlotFile::create).transpose()?;
 
     let profile =
         profile::measure(&device, &mut |done, steps| console.show_step(done, steps, &device))?;
@@ -70,8 +83,8 @@ pub(crate) fn run(
         console.show(Event::Warning(format!("the profile is not kept: {error}")));
     }
     describe(&profile).into_iter().try_for_each(|line| console.print(line))?;
-    if let Some(mut file) = plot {
-        file.write_all(profile.roofline()?.as_bytes()).map_err(unwritable)?;
+    if let Some(file) = plot {
+        file.write(&profile.roofline()?)?;
     }
     console.print_json(&profile)
 }

@@ -48,10 +48,10 @@ fn bench_times_an_engine_beside_each_peer() {
     let folder = Folder::new();
     // Stand-ins that print a report as each peer does, and then run on.
     for (name, report) in [
-        ("prpll", "20260102 03:04:05 86243     40000 0123456789abcdef   34.9 ETA 00:01"),
-        ("CUDALucas", "    40000 0x0123456789abcdef   0.07850"),
+        ("prpll", "20260102 03:04:05 86243     20000 0123456789abcdef   34.9 ETA 00:01"),
+        ("CUDALucas", "    20000 0x0123456789abcdef   0.07850"),
     ] {
-        let earlier = report.replace("40000", "20000").replace("34.9", "99.9");
+        let earlier = report.replace("20000", "10000").replace("34.9", "99.9");
         fs::write(
             folder.path(name),
             format!("#!/bin/sh\necho '{earlier}'\necho '{report}'\nexec sleep 600\n"),

@@ -18,5 +18,6 @@ mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;
+mod tuning;
 mod work_files;
 mod work_sharing;

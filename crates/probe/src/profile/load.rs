@@ -24,6 +24,8 @@ const LAUNCH_TIME: Duration = Duration::from_millis(20);
 pub(super) enum Kind {
     Memory,
     L2,
+    /// Whichever of those two a buffer of this size lies in.
+    Bytes(u64),
     Fp64,
     Integer,
 }
@@ -72,13 +74,15 @@ impl Load {
         let (kernel, buffer_bytes) = match kind {
             Kind::Memory => (rewrite, (8 * l2_bytes).max(64 << 20)),
             Kind::L2 => (rewrite, l2_bytes / 2),
+            Kind::Bytes(bytes) => (rewrite, bytes),
             Kind::Fp64 => (multiply_doubles, 0),
             Kind::Integer => (multiply_integers, 0),
         };
-        let blocks = if kind == Kind::L2 {
-            most_blocks.min((buffer_bytes / block_bytes) as u32).max(1)
-        } else {
-            most_blocks
+        let parts = ((buffer_bytes / block_bytes) as u32).max(1);
+        let blocks = match kind {
+            Kind::L2 => most_blocks.min(parts),
+            Kind::Bytes(_) => parts / parts.div_ceil(most_blocks),
+            _ => most_blocks,
         };
         let rounds = (buffer_bytes / block_bytes / u64::from(blocks)).max(1) as u32;
         let elements = rounds * blocks * THREADS * CHAINS;

@@ -22,7 +22,7 @@ use minim_topology::{Reading, Sensors};
 use serde::{Deserialize, Serialize};
 
 use load::{Kind, Load};
-pub use pace::{ghz_days_per_day, us_per_iteration};
+pub use pace::{floor_us, ghz_days_per_day, us_per_iteration};
 pub use pairing::{PairGain, pairing};
 pub use sharing::{Gain, sharing};
 pub use verdict::{Bound, Evidence};
