@@ -4,13 +4,13 @@ use crate::support::*;
 
 #[test]
 fn the_cpu_has_nothing_to_tune() {
-    Folder::new().minim("tune 25056947 -d cpu").assert_refused(3, "nothing to tune");
+    Folder::new().minim("tune 25056947").assert_refused(3, "nothing to tune");
 }
 
 #[test]
 fn a_plot_has_a_line_for_each_test_that_was_timed() {
     let folder = Folder::new();
-    let ran = folder.minim("bench 9973 44497 --prp -d cpu --duration 50ms --plot speed.svg");
+    let ran = folder.minim("bench 9973 44497 --prp --duration 50ms --plot speed.svg");
     assert_eq!(ran.status, Some(0), "{ran:?}");
     let svg = folder.read("speed.svg");
     assert!(svg.contains("minim on cpu, LL") && svg.contains("minim on cpu, PRP"), "{svg}");
