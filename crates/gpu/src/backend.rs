@@ -120,6 +120,12 @@ pub trait Memory {
     /// # Panics
     /// If it holds fewer.
     fn read(&self, bytes: &mut [u8]) -> Result<(), Error>;
+
+    /// Says that nothing will change it before the next [`Self::read`]. Where a read would wait for
+    /// other streams' later work, its copy is queued now.
+    fn prefetch(&self) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Device memory with a pinned twin on the host, which is copied across without the host's help.

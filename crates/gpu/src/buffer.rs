@@ -40,6 +40,11 @@ impl<T: Pod> Buffer<T> {
         self.memory.write(bytemuck::cast_slice(elements))
     }
 
+    /// As [`Memory::prefetch`].
+    pub fn prefetch(&self) -> Result<(), Error> {
+        self.memory.prefetch()
+    }
+
     /// Sleeps until the stream is idle, then returns every element.
     pub fn read(&self) -> Result<Vec<T>, Error> {
         self.read_first(self.length)

@@ -82,7 +82,7 @@ impl Function {
 
     /// opencl3's own call would make an event for each launch, which the device must then signal.
     fn start(&self, grid: Grid) -> Result<(), ClError> {
-        let (queue, kernel) = (self.queue.commands.get(), self.handle.get());
+        let (queue, kernel) = (self.queue.commands().get(), self.handle.get());
         let (all, block) = (grid.blocks as usize * grid.threads as usize, grid.threads as usize);
         let started = library().clEnqueueNDRangeKernel(
             queue,

@@ -1,5 +1,6 @@
 //! Device memory, and the pinned memory that feeds it.
 
+use std::cell::{Cell, RefCell};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -17,6 +18,9 @@ pub(super) struct Allocation {
     buffer: Buffer<u8>,
     address: u64,
     bytes: usize,
+    /// Where prefetches arrive, and whether one is yet to be read.
+    twin: RefCell<Option<HostMemory>>,
+    is_prefetched: Cell<bool>,
     queue: Rc<Queue>,
 }
 
@@ -34,8 +38,9 @@ fn create(bytes: usize, flags: cl_mem_flags, queue: &Queue) -> Result<Buffer<u8>
 /// Queues a copy of the first `bytes` bytes of one buffer to another.
 pub(super) fn copy(queue: &Queue, from: cl_mem, to: cl_mem, bytes: usize) -> Result<(), Error> {
     // SAFETY: the driver checks the buffers and their sizes, and keeps them until it is done.
-    let event =
-        unsafe { enqueue_copy_buffer(queue.commands.get(), from, to, 0, 0, bytes, 0, null_mut()) };
+    let event = unsafe {
+        enqueue_copy_buffer(queue.commands().get(), from, to, 0, 0, bytes, 0, null_mut())
+    };
     queued(event, "start a copy")
 }
 
@@ -43,7 +48,8 @@ impl Allocation {
     pub(super) fn zeroed(bytes: usize, queue: &Rc<Queue>) -> Result<Self, Error> {
         let buffer = create(bytes, 0, queue)?;
         let address = queue.register(buffer.get());
-        let memory = Self { buffer, address, bytes, queue: queue.clone() };
+        let (twin, is_prefetched) = Default::default();
+        let memory = Self { buffer, address, bytes, twin, is_prefetched, queue: queue.clone() };
         memory.clear().map(|()| memory)
     }
 
@@ -53,7 +59,7 @@ impl Allocation {
 
     /// Queues its zeroing.
     pub(super) fn clear(&self) -> Result<(), Error> {
-        let (queue, bytes) = (self.queue.commands.get(), self.bytes.max(1));
+        let (queue, bytes) = (self.queue.commands().get(), self.bytes.max(1));
         let (zeros, width) = (&0_u64 as *const u64, if bytes.is_multiple_of(8) { 8 } else { 1 });
         // SAFETY: the driver copies the pattern before it returns, and the buffer has that size.
         let event = unsafe {
@@ -67,7 +73,7 @@ impl Allocation {
     /// # Safety
     /// They must stay in place, unchanged, until the queue is idle.
     pub(super) unsafe fn start_write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
-        let (queue, to) = (self.queue.commands.get(), self.handle());
+        let (queue, to) = (self.queue.commands().get(), self.handle());
         let (from, size) = (bytes.as_ptr().cast(), bytes.len());
         // SAFETY: the driver checks that they fit, and the caller keeps them.
         let event = unsafe {
@@ -81,7 +87,7 @@ impl Allocation {
     /// # Safety
     /// They must stay in place, unused, until the queue is idle.
     pub(super) unsafe fn start_read(&self, offset: usize, bytes: *mut [u8]) -> Result<(), Error> {
-        let (queue, from) = (self.queue.commands.get(), self.handle());
+        let (queue, from) = (self.queue.commands().get(), self.handle());
         let (to, size) = (bytes.cast(), bytes.len());
         // SAFETY: as above.
         let event = unsafe {
@@ -110,7 +116,7 @@ impl Allocation {
         }
         // SAFETY: the driver checks the size, and the copy has ended when it returns.
         unsafe {
-            self.queue.commands.enqueue_read_buffer(&self.buffer, CL_BLOCKING, offset, bytes, &[])
+            self.queue.commands().enqueue_read_buffer(&self.buffer, CL_BLOCKING, offset, bytes, &[])
         }
         .map(drop)
         .map_err(failed_to("send data"))
@@ -129,7 +135,25 @@ impl Memory for Allocation {
 
     fn read(&self, bytes: &mut [u8]) -> Result<(), Error> {
         assert!(bytes.len() <= self.bytes);
-        self.read_at(0, bytes)
+        match &mut *self.twin.borrow_mut() {
+            Some(twin) if self.is_prefetched.take() => {
+                bytes.copy_from_slice(&twin.bytes()?[..bytes.len()]);
+                Ok(())
+            }
+            _ => self.read_at(0, bytes),
+        }
+    }
+
+    fn prefetch(&self) -> Result<(), Error> {
+        let mut twin = self.twin.borrow_mut();
+        let twin = match &mut *twin {
+            Some(twin) => twin,
+            none => none.insert(HostMemory::zeroed(self.bytes, &self.queue)?),
+        };
+        // SAFETY: the twin is neither read nor unmapped until the queue is idle.
+        unsafe { self.start_read(0, twin.mapped) }?;
+        self.is_prefetched.set(true);
+        self.queue.mark()
     }
 }
 
@@ -150,7 +174,7 @@ pub(super) struct HostMemory {
 impl HostMemory {
     pub(super) fn zeroed(bytes: usize, queue: &Rc<Queue>) -> Result<Self, Error> {
         let (buffer, mut start) = (create(bytes, CL_MEM_ALLOC_HOST_PTR, queue)?, null_mut());
-        let (commands, access) = (&queue.commands, CL_MAP_READ | CL_MAP_WRITE);
+        let (commands, access) = (queue.commands(), CL_MAP_READ | CL_MAP_WRITE);
         // SAFETY: the buffer has that size, and is mapped when the call returns.
         unsafe {
             commands.enqueue_map_buffer(&buffer, CL_BLOCKING, access, 0, bytes, &mut start, &[])
@@ -178,7 +202,7 @@ impl HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        let (commands, start) = (&self.queue.commands, self.mapped.cast());
+        let (commands, start) = (self.queue.commands(), self.mapped.cast());
         // A queue that has failed frees nothing, and its process is about to end.
         // SAFETY: this is the buffer's one mapping, and the queue ends its copies first.
         let _ = unsafe { commands.enqueue_unmap_mem_object(self.buffer.get(), start, &[]) };

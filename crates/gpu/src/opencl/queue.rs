@@ -37,7 +37,7 @@ static CONTEXTS: Mutex<BTreeMap<usize, Arc<Context>>> = Mutex::new(BTreeMap::new
 pub(super) type Command = Rc<dyn Fn() -> Result<(), Error>>;
 
 pub(super) struct Queue {
-    pub(super) commands: CommandQueue,
+    commands: CommandQueue,
     pub(super) context: Arc<Context>,
     /// The buffer that each address stands for. No address is used twice.
     buffers: RefCell<BTreeMap<u64, cl_mem>>,
@@ -47,6 +47,8 @@ pub(super) struct Queue {
     recording: RefCell<Option<Vec<Command>>>,
     markers: RefCell<VecDeque<Event>>,
     unmarked_commands: Cell<u32>,
+    /// Whether anything may have been queued since the last marker.
+    has_unmarked_work: Cell<bool>,
 }
 
 impl Queue {
@@ -66,7 +68,14 @@ impl Queue {
             recording: RefCell::default(),
             markers: RefCell::default(),
             unmarked_commands: Cell::default(),
+            has_unmarked_work: Cell::default(),
         }))
+    }
+
+    /// The driver's queue, for a command that is queued at once.
+    pub(super) fn commands(&self) -> &CommandQueue {
+        self.has_unmarked_work.set(true);
+        &self.commands
     }
 
     /// A new address, which stands for `buffer` until it is [withdrawn](Self::withdraw).
@@ -115,6 +124,7 @@ impl Queue {
     /// Starts `commands`, sleeping whenever the device has enough to do.
     pub(super) fn run(&self, commands: &[Command]) -> Result<(), Error> {
         for command in commands {
+            self.has_unmarked_work.set(true);
             command()?;
             self.unmarked_commands.update(|count| count + 1);
             if self.unmarked_commands.get() == COMMANDS_PER_MARKER {
@@ -136,14 +146,22 @@ impl Queue {
         Ok(())
     }
 
-    /// Queues a marker, and sleeps until the device has passed all but the last `most_left`.
+    /// Starts what is queued, with a marker after it.
+    pub(super) fn mark(&self) -> Result<(), Error> {
+        if self.has_unmarked_work.get() {
+            // SAFETY: a marker touches no memory, and this one waits for no other event.
+            let marker = unsafe { self.commands.enqueue_marker_with_wait_list(&[]) };
+            self.markers.borrow_mut().push_back(marker.map_err(failed_to("finish its work"))?);
+            self.unmarked_commands.set(0);
+            self.has_unmarked_work.set(false);
+        }
+        self.flush()
+    }
+
+    /// Marks, and sleeps until the device has passed all markers but the last `most_left`.
     fn mark_and_wait(&self, most_left: usize) -> Result<(), Error> {
+        self.mark()?;
         let mut markers = self.markers.borrow_mut();
-        // SAFETY: a marker touches no memory, and this one waits for no other event.
-        let marker = unsafe { self.commands.enqueue_marker_with_wait_list(&[]) };
-        markers.push_back(marker.map_err(failed_to("finish its work"))?);
-        self.unmarked_commands.set(0);
-        self.flush()?;
         let excess = markers.len().saturating_sub(most_left);
         let passed = markers.drain(..excess).try_for_each(|marker| sleep_until(&marker));
         passed.map_err(failed_to("finish its work"))

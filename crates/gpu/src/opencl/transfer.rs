@@ -47,7 +47,7 @@ impl Copying for Copies {
     }
 
     fn wait(&mut self) -> Result<(), Error> {
-        self.queue.commands.finish().map_err(failed_to("finish a copy"))
+        self.queue.commands().finish().map_err(failed_to("finish a copy"))
     }
 
     fn write_source(&mut self, offset: usize, bytes: &[u8]) -> Result<(), Error> {

@@ -46,7 +46,7 @@ pub(super) fn plan(length: usize, queue: &Rc<Queue>) -> Result<Box<dyn RealFft>,
 
 fn plan_points(points: u64, queue: &Queue) -> Result<NonNull<c_void>, Error> {
     let _alone = PLANNING.lock().unwrap_or_else(PoisonError::into_inner);
-    let (context, commands) = (&queue.context, queue.commands.get());
+    let (context, commands) = (&queue.context, queue.commands().get());
     let (device, mut code, mut log) = (context.default_device(), 0, null());
     // SAFETY: the library is never unloaded, the queue and its context outlive the plan, and no
     // other thread is planning. The log is a string that lasts until one does.

@@ -18,7 +18,7 @@ const FIRST_PRIMES_PER_THREAD: f64 = 4.0;
 const FEWEST_PRIMES: f64 = 3.0;
 
 /// The share of its time that the host aims to wait: enough that the card never does.
-const SLACK: f64 = 0.04;
+const SLACK: f64 = 0.06;
 
 /// How much the number of primes changes after a window, for each unit of missed share.
 const GAIN: f64 = 1.5;
@@ -36,8 +36,6 @@ pub(super) struct Feeder {
     latest: Option<Duration>,
     sieved: Duration,
     waited: Duration,
-    /// The shortest wait of all. It takes this long even to ask a card that is idle.
-    latency: Duration,
 }
 
 /// How many primes to sieve with.
@@ -53,15 +51,18 @@ impl Depth {
 impl Feeder {
     pub(super) fn new(pool: rayon::ThreadPool) -> Self {
         let depth = Depth(FIRST_PRIMES_PER_THREAD * pool.current_num_threads() as f64);
-        let (sieved, waited) = Default::default();
-        Self { pool, depth, latest: None, sieved, waited, latency: Duration::MAX }
+        Self { pool, depth, latest: None, sieved: Duration::ZERO, waited: Duration::ZERO }
+    }
+
+    /// Notes how long a launch took. Some drivers make the host wait for the card there.
+    pub(super) fn note_launch(&mut self, took: Duration) {
+        self.waited += self.latest.map_or(Duration::ZERO, |_| took);
     }
 
     /// Notes how long the host `waited` for the card after sieving a batch.
     pub(super) fn note_wait(&mut self, waited: Duration, primes: &SievingPrimes) {
-        self.latency = self.latency.min(waited);
         let Some(sieved) = self.latest.take() else { return };
-        (self.sieved, self.waited) = (self.sieved + sieved, self.waited + waited - self.latency);
+        (self.sieved, self.waited) = (self.sieved + sieved, self.waited + waited);
         let whole = self.sieved + self.waited;
         if whole >= WINDOW {
             self.depth.adjust(self.waited.div_duration_f64(whole), primes.primes.len());

@@ -120,7 +120,8 @@ impl Lane {
             self.launch(tester, launch, group.len() as u32)?;
             first_piece += group.len() as u32;
         }
-        Ok(())
+        self.tally.prefetch()?;
+        self.records.prefetch()
     }
 
     fn launch(&self, tester: Tester, mut launch: Launch, pieces: u32) -> Result<(), Error> {

@@ -172,7 +172,11 @@ impl Station for Gpu {
             self.await_batch(self.submitted + self.lanes.len() - 1)?;
         }
         let (p, lane) = (search.exponent().get(), &mut self.lanes[turn]);
+        let start = Instant::now();
         lane.start(p, p + u64::from(spoil), &self.primes, audited_segment)?;
+        if let Some(feeder) = &mut self.feeder {
+            feeder.note_launch(start.elapsed());
+        }
         self.submitted += 1;
         Ok(())
     }
