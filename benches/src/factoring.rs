@@ -74,19 +74,13 @@ pub fn time_searcher(
 fn time_classes(
     searcher: &mut dyn Searcher,
     search: &Search,
-    mut classes: &[u32],
+    classes: &[u32],
 ) -> Result<Duration, Error> {
     // A whole job prepares its sieve once, which would weigh far too much in so short a part.
     searcher.advance(search, &[], Duration::ZERO)?;
     let start = Instant::now();
-    while !classes.is_empty() {
-        let reports = searcher.advance(search, classes, Pace::default().slice)?;
-        classes = &classes[reports.len()..];
-        if let Some((class, cause)) =
-            reports.into_iter().find_map(|report| Some((report.class, report.fault?)))
-        {
-            return Err(Error::Uncured { failures: 1, class, cause });
-        }
+    match searcher.run_through(search, classes, Pace::default().slice)? {
+        Some((class, cause)) => Err(Error::Uncured { failures: 1, class, cause }),
+        None => Ok(start.elapsed()),
     }
-    Ok(start.elapsed())
 }

@@ -15,6 +15,7 @@ mod prp;
 mod queue;
 mod settings;
 mod shared_files;
+mod stage;
 mod standing;
 mod start;
 mod takeover;
@@ -36,10 +37,10 @@ pub use ll::LlTask;
 pub use prp::PrpTask;
 pub use queue::{Queue, Ran, Tally};
 pub use settings::{DiskSize, Settings};
+pub use stage::TfTask;
 pub use standing::Standing;
 pub use task::{Outcome, Task};
 pub use test::TestTask;
-pub use tf::TfTask;
 
 const RESULTS: &str = "results.json.txt";
 

@@ -37,7 +37,7 @@ impl Speeds {
     /// An H100's speeds, or those of a card with as many cores and a token FP64 unit.
     pub(crate) fn of_gpu(has_weak_fp64: bool) -> Self {
         let (us_per_iteration, ghz_days_per_day) =
-            if has_weak_fp64 { ([240.0, 1450.0], 13_600.0) } else { ([22.0, 137.0], 18_100.0) };
+            if has_weak_fp64 { ([240.0, 1450.0], 13_700.0) } else { ([22.0, 134.0], 22_500.0) };
         Self { us_per_iteration, ghz_days_per_day, measured: false }
     }
 

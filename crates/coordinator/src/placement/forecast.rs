@@ -19,9 +19,9 @@ use crate::{Device, Error, Request, Speeds, Summary, machine};
 const SHARED_TEST: f64 = 0.62;
 const SHARED_SEARCH: f64 = 0.45;
 
-/// The same for each of two tests, and the largest exponent at which they are expected to gain.
-const PAIRED_TEST: f64 = 0.6;
-const LARGEST_PAIRED: u64 = 40_000_000;
+/// The same for each of two tests, up to the exponent at which two residues still fit its L2.
+const PAIRED_TEST: f64 = 0.68;
+const LARGEST_PAIRED: u64 = 35_000_000;
 
 /// Serialised, this is the outcome of `minim run --dry-run`.
 #[derive(Clone, Debug, Serialize)]

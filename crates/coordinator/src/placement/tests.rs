@@ -52,8 +52,8 @@ fn cards_that_are_alike_keep_the_files_order() {
     assert_eq!(firsts(&placed), ["h1000", "h1001", "h1000", "h1000"]);
     assert!(placed.iter().all(|placed| placed.reason == Reason::InOrder.words()));
     assert!(placed.is_sorted_by(|a, b| a.start_seconds <= b.start_seconds));
-    // 147,000,011 iterations of 137 µs.
-    assert_eq!(placed[1].finish_seconds.map(f64::round), Some(20_139.0));
+    // 147,000,011 iterations of 134 µs.
+    assert_eq!(placed[1].finish_seconds.map(f64::round), Some(19_698.0));
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_slow_card_takes_a_test_only_from_a_long_queue() {
         let placed = place("h100 geforce", Sharing::Off, &vec![LL; count]);
         firsts(&placed).into_iter().filter(|&name| name == "geforce1").count()
     };
-    // It is 10.6 times as slow.
+    // It is 10.8 times as slow.
     assert_eq!([on_geforce(1), on_geforce(10), on_geforce(12), on_geforce(100)], [0, 0, 1, 8]);
 }
 
@@ -85,7 +85,7 @@ fn a_lone_search_is_split_over_every_device() {
     let placed = &place("h100 geforce cpu", Sharing::Auto, &[TF])[0];
     assert_eq!(placed.devices, ["h1000", "geforce1", "cpu2"]);
     // PrimeNet credits it with 56.1 GHz-days.
-    let seconds = 56.15 * 86_400.0 / (18_100.0 + 13_600.0 + 80.0);
+    let seconds = 56.15 * 86_400.0 / (22_500.0 + 13_700.0 + 80.0);
     assert!((placed.finish_seconds.unwrap() / seconds - 1.0).abs() < 0.001, "{placed:?}");
 }
 

@@ -34,6 +34,25 @@ pub trait Searcher {
         slice: Duration,
     ) -> Result<Vec<ClassReport>, SearcherError>;
 
+    /// Advances through all `classes`, as a measurement does. It ends early at the first that fails
+    /// a check, and returns that class with the cause.
+    fn run_through(
+        &mut self,
+        search: &Search,
+        mut classes: &[u32],
+        slice: Duration,
+    ) -> Result<Option<(u32, String)>, SearcherError> {
+        while !classes.is_empty() {
+            let reports = self.advance(search, classes, slice)?;
+            classes = &classes[reports.len()..];
+            let fault = reports.into_iter().find_map(|report| Some((report.class, report.fault?)));
+            if fault.is_some() {
+                return Ok(fault);
+            }
+        }
+        Ok(None)
+    }
+
     /// The name of the sieve and the tester that `search` gets, for a result's `kernel`.
     fn kernel_name(&self, search: &Search) -> String;
 

@@ -172,15 +172,11 @@ impl Factoring {
 impl Running for Factoring {
     fn step(&mut self) -> Result<f64, Error> {
         // Ending each step on whole classes leaves nothing under way, to be counted in the next.
-        let (classes, mut done) = (self.search.classes().take(96).collect::<Vec<_>>(), 0);
-        while done < classes.len() {
-            let reports = self.searcher.advance(&self.search, &classes[done..], SLICE)?;
-            done += reports.len();
-            if let Some(cause) = reports.into_iter().find_map(|report| report.fault) {
-                return Err(Error::FailedCheck { workload: Work::Factoring.name(), cause });
-            }
+        let classes: Vec<u32> = self.search.classes().take(96).collect();
+        if let Some((_, cause)) = self.searcher.run_through(&self.search, &classes, SLICE)? {
+            return Err(Error::FailedCheck { workload: Work::Factoring.name(), cause });
         }
-        Ok(done as f64
-            * ((self.search.k().end - self.search.k().start) / u128::from(CLASS_MODULUS)) as f64)
+        let per_class = (self.search.k().end - self.search.k().start) / u128::from(CLASS_MODULUS);
+        Ok(classes.len() as f64 * per_class as f64)
     }
 }
