@@ -69,7 +69,7 @@ impl Block {
     fn neighbours(self, tile: Tile, limits: &Limits, is_thorough: bool) -> Vec<Self> {
         let fitting = |threads: u32, resident: u32| {
             let has_room = threads * resident <= MOST_RESIDENT_THREADS
-                && threads * resident * FEWEST_REGISTERS <= limits.registers_per_multiprocessor;
+                && resident <= Self::most_by_registers(threads, FEWEST_REGISTERS, limits);
             let blocks = [false, true].map(|halves| Self::sized(tile, threads, resident, halves));
             let fits = move |block: &Self| has_room && resident <= block.most_by_memory(limits);
             blocks.into_iter().filter(fits).take(if is_thorough { 2 } else { 1 })

@@ -142,7 +142,7 @@ impl fmt::Display for Block {
 impl Block {
     fn new(tile: Tile, limits: &Limits) -> Option<Self> {
         let threads = Self::fewest_threads(tile);
-        let by_registers = limits.registers_per_multiprocessor / (threads * LEAST_REGISTERS);
+        let by_registers = Self::most_by_registers(threads, LEAST_REGISTERS, limits);
         let candidate = |halves: bool| {
             let block = Self::sized(tile, threads, 1, halves);
             let resident = block.most_by_memory(limits).min(by_registers.clamp(1, MOST_RESIDENT));
@@ -162,6 +162,13 @@ impl Block {
         let cell_bytes = if halves { POINT_BYTES / 2 } else { POINT_BYTES };
         let shared_bytes = 16 * (16 * tile.slabs() + 1) * cell_bytes + TICKET_BYTES;
         Self { threads, resident, halves, shared_bytes }
+    }
+
+    /// How many blocks of `threads` a multiprocessor holds, with `registers` for each thread. Its
+    /// registers lie in quarters, and a warp cannot span two.
+    pub(super) fn most_by_registers(threads: u32, registers: u32, limits: &Limits) -> u32 {
+        let warps_in_a_quarter = limits.registers_per_multiprocessor / 4 / (32 * registers);
+        4 * warps_in_a_quarter / (threads / 32)
     }
 
     /// How many such blocks a multiprocessor's shared memory holds.

@@ -32,7 +32,7 @@ fn the_plain_kernels_compile_without_spills() {
 #[test]
 fn the_fused_kernels_compile_with_few_spills() {
     for limits in [Limits::RTX_2080, Limits::H100] {
-        for kibiwords in [32, 1344, 4096, 7680, 18_432] {
+        for kibiwords in [32, 1344, 4096, 7680, 9216, 13_824, 18_432] {
             let plan = Plan::new(Length(kibiwords << 10), &limits).unwrap();
             for program in [plan.program(), plan.multiplying_program()] {
                 let local_bytes = compile(&program, &limits);
