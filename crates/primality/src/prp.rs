@@ -48,6 +48,11 @@ impl PrpFiles {
         self.folder.join(RESIDUES)
     }
 
+    /// Whether the disk has room for the proofs of `count` such tests, beside those under way.
+    pub fn has_room(&self, exponent: Exponent, count: u64) -> bool {
+        Residues::have_room(exponent, self, count)
+    }
+
     /// Where [`Prp::prove`] leaves the proof.
     pub fn proof(&self) -> PathBuf {
         self.folder.join("proof")

@@ -34,6 +34,7 @@ enum Mishap {
     Flip(u64),
     Zero,
     Roundoff,
+    NoMemory,
 }
 
 type Script = Rc<RefCell<dyn FnMut(Moment) -> Option<Mishap>>>;
@@ -58,6 +59,9 @@ impl Scripted {
             Some(Mishap::Roundoff) => {
                 health.suspicion = Some(Suspicion::Roundoff(0.48));
                 value
+            }
+            Some(Mishap::NoMemory) => {
+                return Err(minim_gpu::Error::OutOfMemory { free_bytes: 0, total_bytes: 1 }.into());
             }
             None => value,
         };
@@ -244,4 +248,12 @@ fn a_card_that_can_prove_nothing_still_gives_the_result() {
         run(|now| now.notice.starts_with("building").then_some(Mishap::Flip(5)));
     assert_eq!(proof_of(&outcome), None);
     assert!(warnings.len() == 4 && warnings[3].ends_with("will have no proof"), "{warnings:?}");
+}
+
+#[test]
+fn a_card_that_lacks_memory_for_the_proof_leaves_it_to_the_next_run() {
+    let (outcome, warnings) =
+        run(|now| now.notice.starts_with("building").then_some(Mishap::NoMemory));
+    assert!(outcome.unwrap_err().to_string().contains("too little memory"));
+    assert!(warnings.is_empty(), "{warnings:?}");
 }

@@ -1,9 +1,8 @@
 //! From what the user asked for to a running engine.
 
-use std::rc::Rc;
 use std::time::Duration;
 
-use minim_gpu::{Backend, Device, DeviceChoice};
+use minim_gpu::{Device, DeviceChoice};
 use minim_mersenne::Exponent;
 
 use crate::fused::Plan;
@@ -42,17 +41,16 @@ pub struct Opened {
 /// Only the absence of a capable GPU leads to the CPU. One that fails, or lacks a library, is an error.
 pub fn open(exponent: Exponent, request: &Request) -> Result<Opened, Error> {
     let Choice { site, length, gpu, why_no_gpu } = choose(exponent, request)?;
-    let tuned = |backend: &Rc<dyn Backend>| {
+    let tuned = || {
+        let Site::Fused(backend) = &site else { return None };
         let rule = Plan::new(length, backend.limits())?;
-        Record::of(gpu.as_ref()?, &rule).winner(exponent, request.length)
+        let plan = Record::of(gpu.as_ref()?, &rule).winner(exponent, request.length)?;
+        // A longer winner may lack the memory that it once had.
+        Some(WeightedEngine::planned(backend, exponent, &plan))
+            .filter(|built| !built.as_ref().is_err_and(Error::is_mismatch))
     };
-    let mut engine = if let Site::Fused(backend) = &site
-        && let Some(plan) = tuned(backend)
-    {
-        WeightedEngine::planned(backend, exponent, &plan)?
-    } else {
-        WeightedEngine::new(site, WordLayout { exponent, length })?
-    };
+    let mut engine =
+        tuned().unwrap_or_else(|| WeightedEngine::new(site, WordLayout { exponent, length }))?;
     let iteration_time = engine.check_known_answer()?;
     Ok(Opened { engine: Box::new(engine), gpu, why_no_gpu, iteration_time })
 }
@@ -133,7 +131,7 @@ mod tests {
             length: length.parse().ok(),
             ..Request::default()
         };
-        let site = Site::Fused(Rc::new(Shim::new(limits)));
+        let site = Site::Fused(std::rc::Rc::new(Shim::new(limits)));
         match choose_length(site, Exponent::new(p).unwrap(), &request) {
             Ok((site, length)) => format!("{} {length}", site.kind()),
             Err(error) => error.to_string(),

@@ -52,9 +52,9 @@ impl Error {
         !matches!(self, Self::Gpu(_)) && !self.is_failed_check()
     }
 
-    /// Whether the device or its driver failed, so that asking less of it would not help.
-    pub fn is_device_failure(&self) -> bool {
-        matches!(self, Self::Gpu(minim_gpu::Error::Failed { .. }))
+    /// Whether the device is sound, and only lacks what this engine needs, such as memory.
+    pub(crate) fn is_mismatch(&self) -> bool {
+        matches!(self, Self::Gpu(error) if error.is_mismatch())
     }
 
     /// Whether the engine ran, and computed wrongly.

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::path::PathBuf;
 
 use minim_gimps::{PrpRequest, PrpResult, Work};
 use minim_job::{Event, Report, Stop};
@@ -28,6 +29,20 @@ impl WorkDir {
             Outcome::Prp(outcome) => Ok(outcome),
             other => unreachable!("a PRP test came to {other:?}"),
         }
+    }
+
+    /// Whether `work` can be an extra job, with no proof losing power for it: neither its own, nor
+    /// that of a test which starts at the same moment.
+    pub fn has_spare_disk(&self, work: Work) -> bool {
+        !matches!(work, Work::Prp { .. } | Work::OtherPrp { .. })
+            || self.prp_files(self.saved_work(work)).has_room(work.exponent(), 2)
+    }
+
+    fn prp_files(&self, folder: PathBuf) -> PrpFiles {
+        let mut files = PrpFiles::new(folder);
+        files.proof_power = self.settings.proof_power;
+        files.proof_disk = self.settings.proof_disk.map(|size| size.0);
+        files
     }
 
     /// Removes the residues of a finished test, whose proof has been made if it could be.
@@ -65,12 +80,10 @@ impl WorkDir {
 
 impl Run<'_> {
     pub(crate) fn prp(&self, number: &Cofactor, report: Report) -> Result<PrpOutcome, Error> {
-        let mut files = self.saved().map(PrpFiles::new);
+        let mut files = self.saved().map(|folder| self.folder.prp_files(folder));
         let (mut engine, setup) =
             self.open(files.as_ref().map(PrpFiles::checkpoints).as_ref(), report)?;
         if let Some(files) = &mut files {
-            files.proof_power = self.folder.settings.proof_power;
-            files.proof_disk = self.folder.settings.proof_disk.map(|size| size.0);
             self.take_over_prp(files, &mut engine, setup.pace, report)?;
         }
         let job = Prp::new(number.clone(), engine, setup.options.clone(), files, report)?;

@@ -218,3 +218,18 @@ fn a_signal_saves_both_of_two_tests() {
     assert_eq!(ran.tally(), (0, [0, 0, 2]), "{ran:?}");
     assert_eq!(ran.stderr.matches("stopped at iteration").count(), 2, "{ran:?}");
 }
+
+#[test]
+fn tests_are_not_paired_at_the_cost_of_a_proof_or_of_another_tasks_work() {
+    for (disk, tasks, is_paired) in [("1M", "1", true), ("110k", "1", false), ("1M", "2", false)] {
+        let folder = Folder::new();
+        folder.write("worktodo.txt", "PRP=1,2,21701,-1\nPRP=1,2,21713,-1\n");
+        let flags = format!("--tests-per-device 2 --proof-power 5 --proof-disk {disk}");
+        let mut command = folder.command(MINIM, &format!("run --json -d cpu {flags}"));
+        let ran = finish(command.env("SLURM_STEP_NUM_TASKS", tasks).spawn().unwrap());
+        assert_eq!(ran.stderr.contains("two tests at once"), is_paired, "{ran:?}");
+        for p in [21_701, 21_713] {
+            assert!(folder.path(&format!("proof/{p}-5.proof")).exists(), "{ran:?}");
+        }
+    }
+}

@@ -89,6 +89,11 @@ impl Device {
     }
 }
 
+/// How many runs Slurm has started together, this one included.
+pub(crate) fn tasks() -> usize {
+    Slurm::of_this_process().tasks
+}
+
 /// The devices of this machine that `request` and Slurm give to this process.
 pub(crate) fn here(
     request: &Request,

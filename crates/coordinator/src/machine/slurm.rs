@@ -5,6 +5,7 @@
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Slurm {
     pub(super) nodes: usize,
+    pub(super) tasks: usize,
     local_id: usize,
     tasks_on_node: usize,
     gpus_on_node: Option<usize>,
@@ -21,6 +22,7 @@ impl Slurm {
             .and_then(|counts| count_for(&counts, number("NODEID").unwrap_or(0)));
         Self {
             nodes: number("JOB_NUM_NODES").or(number("NNODES")).unwrap_or(1),
+            tasks: number("STEP_NUM_TASKS").unwrap_or(1).max(1),
             local_id: number("LOCALID").unwrap_or(0),
             tasks_on_node: tasks.unwrap_or(1),
             gpus_on_node: (variable("STEP_GPUS").map(|list| list.split(',').count()))

@@ -36,7 +36,9 @@ pub(crate) struct Roster {
     waiting_test_effort: f64,
     sharing: Sharing,
     pairing: Pairing,
-    /// The tests that were running beside another when their worker failed.
+    /// The runs that take jobs from these files, as far as is known.
+    runs: usize,
+    /// The tests that run with no other: after a failure beside one, or for want of disk.
     loners: HashSet<Key>,
     /// Each job, with a device that must not take it again.
     bars: HashSet<(Key, usize)>,
@@ -125,9 +127,15 @@ impl Roster {
             waiting_test_effort: 0.0,
             sharing,
             pairing,
+            runs: 1,
             loners: HashSet::new(),
             bars: HashSet::new(),
         }
+    }
+
+    /// The roster of one of so many `runs`, which have devices like its own.
+    pub(crate) fn among(self, runs: usize) -> Self {
+        Self { runs, ..self }
     }
 
     /// Replaces the waiting jobs with those of `jobs` that are not running.
@@ -168,9 +176,13 @@ impl Roster {
         self.bars.insert((key, device));
     }
 
-    pub(crate) fn lift_bars(&mut self, lifted: impl Fn(Key) -> bool) {
-        self.bars.retain(|&(key, _)| !lifted(key));
-        self.loners.retain(|&key| !lifted(key));
+    pub(crate) fn lift_bars(&mut self) {
+        self.bars.clear();
+    }
+
+    pub(crate) fn note_finished(&mut self, key: Key) {
+        self.bars.retain(|&(barred, _)| barred != key);
+        self.loners.remove(&key);
     }
 
     /// Whether `job` is worth another try, on some device.

@@ -65,7 +65,7 @@ impl Roster {
         }
     }
 
-    /// Runs the test `key` with no other from now on, so that a failure shows whose it is.
+    /// Runs the test `key` with no other from now on.
     pub(crate) fn isolate(&mut self, key: Key) {
         self.loners.insert(key);
     }
@@ -116,10 +116,13 @@ impl Roster {
         let speed = |device: usize| self.posts[device].device.speeds.on(&job);
         let equals =
             self.in_service().filter(|&other| MARKED_DIFFERENCE * speed(other) > speed(device));
-        let leaves_one_for_each = self.waiting_tests.len() >= equals.count();
+        // Other runs decide at the same moment, so each of their devices is left a pair.
+        let leaves_one_for_each = self.waiting_tests.len() >= equals.count() * (2 * self.runs - 1);
         let memory = self.posts[device].device.memory_bytes;
         let fits = memory.is_none_or(|bytes| test.memory_bytes() + job.memory_bytes() <= bytes);
-        let is_sociable = [test, &job].iter().all(|job| !self.loners.contains(&job.key()));
+        let is_sociable = [test, &job].iter().all(|job| !self.loners.contains(&job.key()))
+            // Two tests of one exponent would share their files of progress.
+            && test.work.exponent() != job.work.exponent();
         (leaves_one_for_each && fits && is_sociable && !is_search_due).then_some(job)
     }
 

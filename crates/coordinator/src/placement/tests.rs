@@ -8,7 +8,7 @@ use super::*;
 use crate::Speeds;
 
 const LL: &str = "147000011";
-const SHORT_LL: &str = "25056947";
+const SHORT_LLS: [&str; 4] = ["25056947", "20996011", "24036583", "25964951"];
 const TF: &str = "136279879:76";
 
 fn device(kind: &str, number: usize) -> Device {
@@ -110,16 +110,18 @@ fn two_tests_share_a_card_where_that_gains_and_no_other_card_would_be_left_idle(
         let placed = place(devices, Sharing::Off, jobs);
         placed.iter().map(|placed| placed.reason == Reason::Pairing.words()).collect()
     };
-    assert_eq!(reasons("h100", &[SHORT_LL; 2]), [false, true]);
-    assert_eq!(reasons("h100 cpu", &[SHORT_LL; 2]), [false, true]);
-    assert_eq!(reasons("h100 h100", &[SHORT_LL; 4])[..3], [false, false, true]);
-    assert_eq!(reasons("h100 h100", &[SHORT_LL; 3]), [false; 3]);
-    assert_eq!(reasons("h100", &[LL; 2]), [false; 2]);
-    assert_eq!(reasons("geforce", &[SHORT_LL; 2]), [false; 2]);
+    assert_eq!(reasons("h100", &SHORT_LLS[..2]), [false, true]);
+    assert_eq!(reasons("h100 cpu", &SHORT_LLS[..2]), [false, true]);
+    assert_eq!(reasons("h100 h100", &SHORT_LLS)[..3], [false, false, true]);
+    assert_eq!(reasons("h100 h100", &SHORT_LLS[..3]), [false; 3]);
+    assert_eq!(reasons("h100", &[SHORT_LLS[0]; 2]), [false; 2]);
+    assert_eq!(reasons("h100", &[LL, "136279841"]), [false; 2]);
+    assert_eq!(reasons("geforce", &SHORT_LLS[..2]), [false; 2]);
 }
 
 #[test]
 fn pairs_of_tests_do_not_keep_a_search_waiting() {
-    let placed = place("h100", Sharing::Off, &[SHORT_LL, "20996011", TF, SHORT_LL, SHORT_LL]);
+    let [a, b, c, d] = SHORT_LLS;
+    let placed = place("h100", Sharing::Off, &[a, b, TF, c, d]);
     assert!(placed.is_sorted_by(|a, b| a.start_seconds <= b.start_seconds), "{placed:?}");
 }

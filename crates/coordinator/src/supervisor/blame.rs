@@ -20,6 +20,8 @@ pub(super) struct Record {
     strikes: Vec<usize>,
     /// Where its latest attempt began, once that is known.
     pub(super) began_at: Option<u64>,
+    /// Whether that attempt has had another test beside it.
+    pub(super) was_paired: bool,
 }
 
 impl Supervisor<'_> {

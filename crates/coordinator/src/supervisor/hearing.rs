@@ -155,7 +155,7 @@ impl Supervisor<'_> {
                 self.finished += 1;
                 self.backlog.note_finished(job);
                 self.records.remove(&job.key());
-                self.roster.lift_bars(|key| key == job.key());
+                self.roster.note_finished(job.key());
                 device.into_iter().for_each(|device| self.processes[device].note_kept_work());
                 return self.forget(job.key());
             }
@@ -170,10 +170,9 @@ impl Supervisor<'_> {
                 }
                 return self.forget(job.key());
             }
-            // It may have lacked only the memory that its partner holds.
-            (Err(trouble), Some(device))
-                if trouble.blame == Blame::Mismatch
-                    && self.roster.posts[device].tests.len() > 1 =>
+            // It may have lacked only the memory that its partner held.
+            (Err(Trouble { blame: Blame::Mismatch, .. }), Some(_))
+                if self.records.get(&job.key()).is_some_and(|record| record.was_paired) =>
             {
                 self.roster.isolate(job.key())
             }

@@ -96,7 +96,7 @@ pub fn run(
         files,
         backlog,
         processes: devices.iter().map(|_| Process::new(request.stall_after)).collect(),
-        roster: Roster::new(devices, request.sharing, request.pairing),
+        roster: Roster::new(devices, request.sharing, request.pairing).among(machine::tasks()),
         splits: HashMap::new(),
         progress: HashMap::new(),
         records: HashMap::new(),
@@ -142,7 +142,7 @@ impl Supervisor<'_> {
             if self.request.wait && last_pardon.elapsed() >= PARDON_INTERVAL {
                 last_pardon = Instant::now();
                 self.backlog.pardon();
-                self.roster.lift_bars(|_| true);
+                self.roster.lift_bars();
                 self.is_stale = true;
             }
         }
@@ -151,7 +151,9 @@ impl Supervisor<'_> {
     /// Gives every device what work there is for it.
     fn place(&mut self) {
         self.list();
-        while let Some(next) = self.roster.next_move() {
+        while !self.is_stale
+            && let Some(next) = self.roster.next_move()
+        {
             self.make(next);
         }
         let has_work = self.roster.waiting().chain(self.roster.running()).next().is_some();
@@ -221,7 +223,17 @@ impl Supervisor<'_> {
         let (device, job, reason, verb) = match next {
             Move::Try { device, trial } => return self.processes[device].order(Order::Try(trial)),
             Move::Join { device, job, reason } => (device, job, reason, "joins"),
+            Move::Begin { job, reason: Reason::Pairing, .. }
+                if !self.files[job.file].folder.has_spare_disk(job.work) =>
+            {
+                self.roster.isolate(job.key());
+                return self.release(job.key());
+            }
             Move::Begin { device, job, reason } => {
+                let tests = &self.roster.posts[device].tests;
+                for test in tests.iter().filter(|_| !job.is_search()) {
+                    self.records.entry(test.key()).or_default().was_paired = tests.len() > 1;
+                }
                 // Work that this run has done, or has seen another doing, is never set aside.
                 let is_begun =
                     self.records.get(&job.key()).is_some_and(|record| record.began_at.is_some());

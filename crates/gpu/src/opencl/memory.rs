@@ -11,16 +11,16 @@ use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, 
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event, cl_int, cl_mem, cl_mem_flags};
 
 use super::failed_to;
-use super::queue::Queue;
+use super::queue::{Queue, sleep_until};
 use crate::{Error, Memory, Staged};
 
 pub(super) struct Allocation {
     buffer: Buffer<u8>,
     address: u64,
     bytes: usize,
-    /// Where prefetches arrive, and whether one is yet to be read.
+    /// Where prefetches arrive, and the one that is yet to be read.
     twin: RefCell<Option<HostMemory>>,
-    is_prefetched: Cell<bool>,
+    prefetch: Cell<Option<Event>>,
     queue: Rc<Queue>,
 }
 
@@ -48,8 +48,8 @@ impl Allocation {
     pub(super) fn zeroed(bytes: usize, queue: &Rc<Queue>) -> Result<Self, Error> {
         let buffer = create(bytes, 0, queue)?;
         let address = queue.register(buffer.get());
-        let (twin, is_prefetched) = Default::default();
-        let memory = Self { buffer, address, bytes, twin, is_prefetched, queue: queue.clone() };
+        let (twin, prefetch) = Default::default();
+        let memory = Self { buffer, address, bytes, twin, prefetch, queue: queue.clone() };
         memory.clear().map(|()| memory)
     }
 
@@ -86,14 +86,18 @@ impl Allocation {
     ///
     /// # Safety
     /// They must stay in place, unused, until the queue is idle.
-    pub(super) unsafe fn start_read(&self, offset: usize, bytes: *mut [u8]) -> Result<(), Error> {
+    pub(super) unsafe fn start_read(
+        &self,
+        offset: usize,
+        bytes: *mut [u8],
+    ) -> Result<Event, Error> {
         let (queue, from) = (self.queue.commands().get(), self.handle());
         let (to, size) = (bytes.cast(), bytes.len());
         // SAFETY: as above.
         let event = unsafe {
             enqueue_read_buffer(queue, from, CL_NON_BLOCKING, offset, size, to, 0, null_mut())
         };
-        queued(event, "send data")
+        event.map(Event::new).map_err(failed_to("send data"))
     }
 
     /// Queues a copy of `bytes` to `offset`. A blocking write would wait for all that is before it.
@@ -135,13 +139,11 @@ impl Memory for Allocation {
 
     fn read(&self, bytes: &mut [u8]) -> Result<(), Error> {
         assert!(bytes.len() <= self.bytes);
-        match &mut *self.twin.borrow_mut() {
-            Some(twin) if self.is_prefetched.take() => {
-                bytes.copy_from_slice(&twin.bytes()?[..bytes.len()]);
-                Ok(())
-            }
-            _ => self.read_at(0, bytes),
-        }
+        let (Some(twin), Some(copy)) = (&mut *self.twin.borrow_mut(), self.prefetch.take()) else {
+            return self.read_at(0, bytes);
+        };
+        bytes.copy_from_slice(&twin.bytes()?[..bytes.len()]);
+        sleep_until(&copy).map_err(failed_to("send data"))
     }
 
     fn prefetch(&self) -> Result<(), Error> {
@@ -151,8 +153,7 @@ impl Memory for Allocation {
             none => none.insert(HostMemory::zeroed(self.bytes, &self.queue)?),
         };
         // SAFETY: the twin is neither read nor unmapped until the queue is idle.
-        unsafe { self.start_read(0, twin.mapped) }?;
-        self.is_prefetched.set(true);
+        self.prefetch.set(Some(unsafe { self.start_read(0, twin.mapped) }?));
         self.queue.mark()
     }
 }

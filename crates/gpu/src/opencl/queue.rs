@@ -164,6 +164,8 @@ impl Queue {
         let mut markers = self.markers.borrow_mut();
         let excess = markers.len().saturating_sub(most_left);
         let passed = markers.drain(..excess).try_for_each(|marker| sleep_until(&marker));
+        // The markers after one that failed are gone, so the next wait needs a new one.
+        self.has_unmarked_work.set(passed.is_err());
         passed.map_err(failed_to("finish its work"))
     }
 }
@@ -175,7 +177,7 @@ impl Drop for Queue {
     }
 }
 
-fn sleep_until(event: &Event) -> Result<(), ClError> {
+pub(super) fn sleep_until(event: &Event) -> Result<(), ClError> {
     let start = Instant::now();
     loop {
         match event.command_execution_status()?.0 {

@@ -36,8 +36,10 @@ impl Copying for Copies {
     fn queue(&mut self) -> Result<(), Error> {
         match (&mut self.source, &self.destination) {
             (End::Host(from), End::Device(to)) => from.send(to, self.bytes),
-            // SAFETY: the host's memory is neither used nor unmapped until the queue is idle.
-            (End::Device(from), End::Host(to)) => unsafe { from.start_read(0, to.mapped) },
+            (End::Device(from), End::Host(to)) => {
+                // SAFETY: the host's memory is neither used nor unmapped until the queue is idle.
+                unsafe { from.start_read(0, to.mapped) }.map(drop)
+            }
             (End::Device(from), End::Device(to)) => {
                 memory::copy(&self.queue, from.handle(), to.handle(), self.bytes)
             }

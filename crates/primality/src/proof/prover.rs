@@ -61,8 +61,8 @@ impl Residues {
                     return Ok(Proved::Yes(ProofSummary { power: self.power(), md5 }));
                 }
                 Ok(None) => return Ok(Proved::Stopped),
-                // Only another process can use the device again, and it will find all as it is.
-                Err(Error::Engine(error)) if error.is_device_failure() => return Err(error.into()),
+                // A device that has failed, or lacks memory just now, is no reason to give up a proof.
+                Err(error @ Error::Engine(minim_squaring::Error::Gpu(_))) => return Err(error),
                 Err(error) => error.to_string(),
                 Ok(Some(None)) if self.power() == 0 => break,
                 Ok(Some(None)) => "the proof failed its verification".into(),

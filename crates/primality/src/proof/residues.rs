@@ -140,6 +140,13 @@ impl Residues {
         residues
     }
 
+    /// Whether `count` new tests like that of `place` could all have the power that they want.
+    pub(crate) fn have_room(exponent: Exponent, place: &PrpFiles, count: u64) -> bool {
+        let power = place.proof_power.unwrap_or(usual_power(exponent)).min(highest_power(exponent));
+        let bytes = disk::bytes(exponent, power, (1 << power) - 1);
+        count * bytes <= disk::room(exponent, place, true).0
+    }
+
     pub(crate) fn power(&self) -> u32 {
         self.power
     }

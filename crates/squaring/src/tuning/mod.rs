@@ -117,16 +117,32 @@ impl Tuner {
     }
 
     /// Searches, and replaces the card's record. `watch` sees each trial. If it breaks off the
-    /// search, the record stays as it was.
+    /// search, or the card lacks the memory for two engines, the record stays as it was.
     pub fn run(
         &self,
         effort: Effort,
         watch: &mut dyn FnMut(&Trial) -> ControlFlow<()>,
     ) -> Result<Tuning, Error> {
-        let (record, limits) = (Record::of(&self.device, &self.rule), self.gpu.limits());
-        // With a record in place, a plan that brings the process down is not tried at every start.
+        let record = Record::of(&self.device, &self.rule);
+        // With a record in place, a plan that brings the card down is not tried at every start.
         let before = record.read();
         record.write(if before.is_empty() { slice::from_ref(&self.rule) } else { &before })?;
+        let searched = self.search(effort, watch);
+        match &searched {
+            Ok((search, ControlFlow::Continue(()))) => record.write(&search.ranking())?,
+            Err(error) if !error.is_mismatch() => {}
+            _ => record.write(&before)?,
+        }
+        let (search, _) = searched?;
+        Ok(Tuning { exponent: self.exponent, winner: search.winner(), trials: search.trials() })
+    }
+
+    fn search(
+        &self,
+        effort: Effort,
+        watch: &mut dyn FnMut(&Trial) -> ControlFlow<()>,
+    ) -> Result<(Search, ControlFlow<()>), Error> {
+        let limits = self.gpu.limits();
         let mut clock = Clock { end: Instant::now() + effort.time, longest: [Duration::ZERO; 2] };
         let mut referee = Referee::new(&self.gpu, self.exponent, &self.rule, effort)?;
         let mut search = Search::new(self.rule.clone(), referee.us_per_iteration());
@@ -147,8 +163,7 @@ impl Tuner {
                 }
             }
         }
-        record.write(&if flow.is_continue() { search.ranking() } else { before })?;
-        Ok(Tuning { exponent: self.exponent, winner: search.winner(), trials: search.trials() })
+        Ok((search, flow))
     }
 }
 
