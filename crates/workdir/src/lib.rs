@@ -14,6 +14,7 @@ mod ll;
 mod prp;
 mod queue;
 mod settings;
+mod settings_file;
 mod shared_files;
 mod standing;
 mod start;
@@ -56,7 +57,7 @@ impl WorkDir {
         let mut ini = Ini::read(&path.join("mfaktc.ini"))?;
         ini.complaints.drain(..).for_each(|complaint| report(Event::Warning(complaint)));
         autoprimenet::warn_if_present(path, report);
-        let settings = flags.or(Settings::read(path)?).or(Settings::from_mfaktc(ini));
+        let settings = flags.or(settings_file::read(path)?).or(Settings::from_mfaktc(ini));
         Ok(Self {
             path: path.to_owned(),
             settings: settings.or(Settings::from_peers(path, report)),

@@ -1,6 +1,5 @@
-//! `minim.toml`, whose keys are the names of flags, and what the peers' settings say of the same things.
+//! A folder's settings, whose keys are the names of flags, and what the peers' settings say of the same things.
 
-use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -9,15 +8,11 @@ use std::time::Duration;
 use minim_factoring::{SieveChoice, StopAfterFactor, TesterChoice};
 use minim_gimps::mfaktc::Ini;
 use minim_gimps::peers::{cudalucas, prpll};
-use minim_gimps::read_text;
 use minim_gpu::DeviceChoice;
 use minim_job::{Event, Report};
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use crate::Error;
-
-const MOST_BYTES: u64 = 64 << 10;
+use crate::settings_file::{file, parsed, proof_power, threads};
 
 /// What a folder's user has chosen. Anything unset has its default.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -25,7 +20,7 @@ const MOST_BYTES: u64 = 64 << 10;
 #[non_exhaustive]
 pub struct Settings {
     /// Where to run.
-    #[serde(deserialize_with = "device")]
+    #[serde(deserialize_with = "parsed")]
     pub device: Option<DeviceChoice>,
     /// Whether to keep queued GPU work short. The default is to do so on a card with a display.
     pub polite: Option<bool>,
@@ -34,6 +29,7 @@ pub struct Settings {
     /// The computer that results name.
     pub computer: Option<String>,
     /// The results file.
+    #[serde(deserialize_with = "file")]
     pub results: Option<PathBuf>,
     /// The time between saves.
     #[serde(deserialize_with = "parsed")]
@@ -42,6 +38,7 @@ pub struct Settings {
     #[serde(deserialize_with = "parsed")]
     pub check_every: Option<humantime::Duration>,
     /// The power of proofs, or 0 for none. The default suits the exponent.
+    #[serde(deserialize_with = "proof_power")]
     pub proof_power: Option<u32>,
     /// The most disk that the proofs of all the folder's tests may take. The default is what is free.
     #[serde(deserialize_with = "parsed")]
@@ -53,6 +50,7 @@ pub struct Settings {
     #[serde(deserialize_with = "parsed")]
     pub tester: Option<TesterChoice>,
     /// How many CPU threads factoring uses.
+    #[serde(deserialize_with = "threads")]
     pub threads: Option<NonZeroUsize>,
     /// When a factor ends the work on its number.
     #[serde(deserialize_with = "parsed")]
@@ -89,17 +87,6 @@ impl FromStr for DiskSize {
 }
 
 impl Settings {
-    /// The settings in the `minim.toml` of `folder`, if it has one.
-    pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
-        let path = folder.join("minim.toml");
-        let problem = |problem: String| Error::Settings { path: path.clone(), problem };
-        let bytes = read_text(&path, MOST_BYTES)?.unwrap_or_default();
-        let text = String::from_utf8(bytes).map_err(|error| problem(error.to_string()))?;
-        let settings: Self = toml::from_str(&text)
-            .map_err(|error| problem(error.to_string().trim_end().to_owned()))?;
-        Ok(Self { results: settings.results.map(|results| folder.join(results)), ..settings })
-    }
-
     /// The settings in an `mfaktc.ini`.
     pub(crate) fn from_mfaktc(ini: Ini) -> Self {
         Self {
@@ -183,68 +170,5 @@ impl Settings {
             work_file: self.work_file.or(fallback.work_file),
             peer_results: self.peer_results.or(fallback.peer_results),
         }
-    }
-}
-
-fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
-    deserializer: D,
-) -> Result<Option<T>, D::Error> {
-    String::deserialize(deserializer)?.parse().map(Some).map_err(D::Error::custom)
-}
-
-/// People write an index without quotes.
-fn device<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DeviceChoice>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "a device is \"auto\", \"gpu\", \"cpu\", a CUDA index or a UUID")]
-    enum Written {
-        Index(usize),
-        Text(String),
-    }
-    match Written::deserialize(deserializer)? {
-        Written::Index(index) => Ok(Some(DeviceChoice::Index(index))),
-        Written::Text(text) => text.parse().map(Some).map_err(D::Error::custom),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(bytes: &[u8]) -> Result<Settings, String> {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("minim.toml"), bytes).unwrap();
-        Settings::read(folder.path()).map_err(|error| error.to_string())
-    }
-
-    #[test]
-    fn a_file_as_windows_saves_it_gives_the_same_settings() {
-        let text = "# mine\nuser = \"Zoë\"\ndevice = 1\nsave-every = \"90s\"";
-        let expected = Settings {
-            user: Some("Zoë".into()),
-            device: Some(DeviceChoice::Index(1)),
-            save_every: Some(Duration::from_secs(90).into()),
-            ..Settings::default()
-        };
-        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [text.as_bytes(), marked.as_bytes(), &utf16] {
-            assert_eq!(read(bytes), Ok(expected.clone()));
-        }
-    }
-
-    #[test]
-    fn a_wrong_key_or_value_is_named_with_its_line() {
-        for (line, cause) in
-            [("usr = \"a\"", "usr"), ("device = \"tpu\"", "tpu"), ("save-every = \"5\"", "unit")]
-        {
-            let message = read(format!("polite = true\n{line}\n").as_bytes()).unwrap_err();
-            assert!(
-                message.contains("minim.toml")
-                    && message.contains("line 2")
-                    && message.contains(cause),
-                "{message}"
-            );
-        }
-        assert!(read(&[b'#'; 70_000]).unwrap_err().contains("limit of 64 KiB"));
     }
 }

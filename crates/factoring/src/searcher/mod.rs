@@ -20,7 +20,8 @@ use crate::{Search, Share};
 pub use digest::{Digest, Digester, Stretch};
 use pipeline::Pipeline;
 
-const MOST_THREADS: usize = 1024;
+/// The most CPU threads that a search may use.
+pub const MOST_THREADS: usize = 1024;
 
 /// Sieves and tests the candidates of classes. One searcher serves any number of searches.
 pub trait Searcher {
@@ -120,7 +121,7 @@ pub enum SearcherError {
         "{kernel} failed its start-up check, so its results cannot be trusted: check the hardware and its clocks"
     )]
     KnownAnswer { kernel: String },
-    #[error("{threads} threads is past the limit of {MOST_THREADS}")]
+    #[error("{threads} threads is past the limit of {MOST_THREADS}: ask for fewer")]
     TooManyThreads { threads: usize },
     #[error("cannot start {threads} threads: {cause}. Ask for fewer with --threads")]
     Threads { threads: usize, cause: String },

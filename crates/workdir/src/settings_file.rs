@@ -1,0 +1,163 @@
+//! Reading `minim.toml`. Each value is judged as it is read, so that a wrong one is named with its line.
+
+use std::fmt::Display;
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use minim_factoring::MOST_THREADS;
+use minim_gimps::read_text;
+use minim_primality::MAX_PROOF_POWER;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use crate::{Error, Settings};
+
+const MOST_BYTES: u64 = 64 << 10;
+
+/// The settings in the `minim.toml` of `folder`, if it has one.
+pub(crate) fn read(folder: &Path) -> Result<Settings, Error> {
+    let path = folder.join("minim.toml");
+    let bytes = read_text(&path, MOST_BYTES)?.unwrap_or_default();
+    let wrong_at = |offset: usize, cause: &str| {
+        let number = 1 + memchr::memchr_iter(b'\n', &bytes[..offset]).count();
+        let line = bytes.split(|&byte| byte == b'\n').nth(number - 1).unwrap_or_default();
+        let line = String::from_utf8_lossy(line.trim_ascii());
+        let problem = format!("line {number}: {cause}. Correct or remove this line:\n{line}");
+        Error::Settings { path: path.clone(), problem }
+    };
+    let text = str::from_utf8(&bytes)
+        .map_err(|error| wrong_at(error.valid_up_to(), "the file must be saved as UTF-8"))?;
+    let settings: Settings = toml::from_str(text)
+        .map_err(|error| wrong_at(error.span().unwrap_or_default().start, error.message()))?;
+    Ok(Settings { results: settings.results.map(|results| folder.join(results)), ..settings })
+}
+
+/// A value as its flag would take it, whether or not it is a number without quotes.
+pub(crate) fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "write one value, in quotes")]
+    enum Written {
+        Number(i64),
+        Text(String),
+    }
+    let text = match Written::deserialize(deserializer)? {
+        Written::Number(number) => number.to_string(),
+        Written::Text(text) => text,
+    };
+    text.parse().map(Some).map_err(D::Error::custom)
+}
+
+pub(crate) fn file<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<PathBuf>, D::Error> {
+    let path = PathBuf::from(String::deserialize(deserializer)?);
+    match path.file_name() {
+        Some(_) => Ok(Some(path)),
+        None => Err(D::Error::custom("write the name of a file")),
+    }
+}
+
+pub(crate) fn proof_power<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<u32>, D::Error> {
+    within(0..=MAX_PROOF_POWER, deserializer).map(Some)
+}
+
+pub(crate) fn threads<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<NonZeroUsize>, D::Error> {
+    within(1..=MOST_THREADS, deserializer).map(NonZeroUsize::new)
+}
+
+fn within<'de, D: Deserializer<'de>, T: Deserialize<'de> + PartialOrd + Display>(
+    range: RangeInclusive<T>,
+    deserializer: D,
+) -> Result<T, D::Error> {
+    T::deserialize(deserializer).ok().filter(|number| range.contains(number)).ok_or_else(|| {
+        let (least, most) = range.into_inner();
+        D::Error::custom(format!("write a whole number from {least} to {most}, without quotes"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use minim_gpu::DeviceChoice;
+
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<Settings, String> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("minim.toml"), bytes).unwrap();
+        super::read(folder.path()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_file_as_windows_saves_it_gives_the_same_settings() {
+        let text = "# mine\nuser = \"Zoë\"\ndevice = 1\nsave-every = \"90s\"";
+        let expected = Settings {
+            user: Some("Zoë".into()),
+            device: Some(DeviceChoice::Index(1)),
+            save_every: Some(Duration::from_secs(90).into()),
+            ..Settings::default()
+        };
+        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.as_bytes(), marked.as_bytes(), &utf16] {
+            assert_eq!(read(bytes), Ok(expected.clone()));
+        }
+    }
+
+    #[test]
+    fn a_wrong_key_or_value_is_named_with_its_line() {
+        for (line, cause) in [
+            (&b"usr = 'a'"[..], "unknown field `usr`, expected one of"),
+            (b"[minim]", "unknown field `minim`"),
+            (b"polite = false", "duplicate key"),
+            (b"user = me", "must be quoted"),
+            (b"user = 'Zo\xeb'", "saved as UTF-8"),
+            (b"user = \"unended", "expected `\"`"),
+            (b"stages = 'yes'", "expected a boolean"),
+            (b"device = 'tpu'", "\"tpu\" is not a device"),
+            (b"device = -1", "\"-1\" is not a device"),
+            (b"device = [0, 1]", "one value"),
+            (b"save-every = 300", "unit"),
+            (b"proof-disk = 50", "such as 50G"),
+            (b"proof-power = 13", "from 0 to 12"),
+            (b"threads = 0", "from 1 to 1024"),
+            (b"threads = 1025", "from 1 to 1024"),
+            (b"results = ''", "the name of a file"),
+        ] {
+            let message = read(&[b"polite = true\r\n", line, b"\r\n"].concat()).unwrap_err();
+            assert!(
+                message.contains("minim.toml: line 2: ")
+                    && message.contains(cause)
+                    && message.ends_with(&*String::from_utf8_lossy(line)),
+                "{message}"
+            );
+        }
+        assert!(read(&[b'#'; 70_000]).unwrap_err().contains("limit of 64 KiB"));
+    }
+
+    #[test]
+    fn the_shipped_file_sets_nothing_and_shows_every_key_with_a_sound_value() {
+        let shipped = include_str!("../../../minim.toml");
+        assert_eq!(read(shipped.as_bytes()), Ok(Settings::default()));
+
+        let lines = shipped.lines().filter_map(|line| line.strip_prefix('#'));
+        let lines: Vec<&str> = lines.filter(|line| line.starts_with(char::is_alphabetic)).collect();
+        read(lines.join("\n").as_bytes()).unwrap();
+        // The message for an unknown key lists the known ones.
+        let message = read(b"unknown = 1").unwrap_err();
+        let mut known: Vec<&str> = message.split('`').skip(3).step_by(2).collect();
+        let mut shown: Vec<&str> = lines.iter().filter_map(|line| line.split(' ').next()).collect();
+        known.sort_unstable();
+        shown.sort_unstable();
+        assert_eq!(shown, known);
+    }
+}
