@@ -20,11 +20,11 @@ pub enum Error {
     NotAFault { text: String },
     #[error("{flag} must be longer than zero")]
     NoTime { flag: &'static str },
-    #[error("cannot write {}: {cause}", path.display())]
+    #[error("cannot write {}: {cause}; choose another file", path.display())]
     Unwritable { path: PathBuf, cause: io::Error },
     #[error("{} is given for two of --log, --plot and --baseline: each needs its own file", path.display())]
     SameFile { path: PathBuf },
-    #[error("cannot use {} as a baseline: {cause}", path.display())]
+    #[error("cannot use {} as a baseline: {cause}. Give the --log of an earlier self-test", path.display())]
     Baseline { path: PathBuf, cause: String },
     #[error(transparent)]
     Device(minim_gpu::Error),

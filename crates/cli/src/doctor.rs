@@ -95,7 +95,8 @@ fn install() -> Result<(), Failure> {
     };
     Err(Failure::new(
         Status::CouldNotRun,
-        format_args!("cannot install NVIDIA's libraries, which needs python3 with pip: {problem}"),
+        format_args!("cannot install NVIDIA's libraries: {problem}. This needs python3 with pip (Debian's \
+             python3-pip), and a folder to write in, which XDG_DATA_HOME can name"),
     ))
 }
 

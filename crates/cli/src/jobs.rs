@@ -1,5 +1,6 @@
 //! What `ll`, `prp` and `tf` share: their flags for the folder, and working through a work file.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -72,16 +73,23 @@ pub(crate) fn catch_signals() -> Result<Stop, Failure> {
     })
 }
 
+/// Journals name their work file in JSON, so its own name must be UTF-8. Its folder's need not be.
+fn folder_and_name(file: &Path) -> Result<(&Path, &str), Failure> {
+    file.parent().zip(file.file_name().and_then(OsStr::to_str)).ok_or_else(|| {
+        let advice = format!("{} cannot be a work file: name a file, in UTF-8", file.display());
+        Failure::new(Status::BadInput, advice)
+    })
+}
+
 /// Runs the lines that `task` takes from `file`, in its own folder, or else from the usual work file.
 pub(crate) fn work_through(
-    file: Option<&str>,
+    file: Option<&Path>,
     task: Task,
     flags: Settings,
     common: &Common,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    let split = |file| Some((Path::new(file).parent()?, Path::new(file).file_name()?.to_str()?));
-    let (folder, name) = file.map(|file| split(file).unwrap_or((Path::new(""), file))).unzip();
+    let (folder, name) = file.map(folder_and_name).transpose()?.unzip();
     let (folder, stop) = begin(folder.unwrap_or(&common.dir), flags, console)?;
     let name = name.unwrap_or_else(|| folder.default_work_file());
     let mut queue = folder.queue(name, task, &mut |event| console.show(event))?;

@@ -1,5 +1,7 @@
 //! `minim ll` and `ll-test`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use minim_primality::Outcome;
 use minim_workdir::Task;
@@ -15,7 +17,7 @@ pub(crate) struct Arguments {
     /// A prime up to 10^9, such as 25056947, M25056947 or 25,056,947; or a work file whose Test=
     /// and DoubleCheck= lines to run [default: worktodo.txt]
     #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
-    subject: Option<String>,
+    subject: Option<PathBuf>,
     /// The starting shift, below P [default: random]
     #[arg(long, value_name = "N")]
     shift: Option<u64>,

@@ -1,5 +1,7 @@
 //! `minim prp`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use minim_mersenne::Cofactor;
 use minim_primality::{CertOutcome, MAX_PROOF_POWER, PrpOutcome};
@@ -16,7 +18,7 @@ pub(crate) struct Arguments {
     /// A prime up to 10^9, such as 25056947, M25056947 or 25,056,947; or a work file whose PRP=,
     /// PRPDC= and Cert= lines to run [default: worktodo.txt]
     #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
-    subject: Option<String>,
+    subject: Option<PathBuf>,
     /// Test what these factors leave of 2^P - 1
     #[arg(long, value_name = "F1,F2", value_delimiter = ',')]
     known_factors: Vec<String>,

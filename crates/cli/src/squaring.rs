@@ -52,13 +52,13 @@ impl TestFlags {
 }
 
 /// The exponent that `subject` is, or `None` if it stands for a work file.
-pub(crate) fn exponent_unless_file(subject: Option<&str>) -> Result<Option<Exponent>, Failure> {
-    match subject.map(parse_exponent).transpose() {
-        Err(_) if subject.is_some_and(|file| Path::new(file).is_file()) => Ok(None),
+pub(crate) fn exponent_unless_file(subject: Option<&Path>) -> Result<Option<Exponent>, Failure> {
+    match subject.map(|subject| parse_exponent(&subject.to_string_lossy())).transpose() {
+        Err(_) if subject.is_some_and(Path::is_file) => Ok(None),
         Err(error) => {
             let nor_a_file = match error {
                 ExponentError::NotANumber { .. } => {
-                    ". Nor is it a work file: worktodo.example shows how to write one"
+                    ". Nor is it a work file, with lines such as Test=9973, as in worktodo.example"
                 }
                 _ => "",
             };

@@ -1,7 +1,7 @@
 //! `minim tf`.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use minim_factoring::{
@@ -19,7 +19,7 @@ use crate::jobs::{self, JobFlags};
 pub(crate) struct Arguments {
     /// A prime up to 10^10, or a work file whose Factor= lines to run [default: worktodo.txt]
     #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
-    subject: Option<String>,
+    subject: Option<PathBuf>,
     /// Try the candidates above 2^LO
     #[arg(value_name = "LO", value_parser = parse_bits, allow_negative_numbers = true, requires = "bithi")]
     bitlo: Option<u32>,
@@ -86,11 +86,12 @@ pub(crate) fn run(
     let flags = arguments.search.over(arguments.job.settings(common));
 
     let subject = arguments.subject.as_deref();
-    let exponent = Exponent::parse(subject.unwrap_or_default(), Exponent::LIMIT);
+    let text = subject.map(Path::to_string_lossy).unwrap_or_default();
+    let exponent = Exponent::parse(&text, Exponent::LIMIT);
     let Some((bitlo, bithi)) = arguments.bitlo.zip(arguments.bithi) else {
         let is_number = !matches!(exponent, Err(ExponentError::NotANumber { .. }));
-        if let Some(p) = subject.filter(|text| is_number && !Path::new(text).is_file()) {
-            let advice = format!("an exponent needs its bit levels, as in: minim tf {p} 60 64");
+        if is_number && !subject.is_none_or(Path::is_file) {
+            let advice = format!("an exponent needs its bit levels, as in: minim tf {text} 60 64");
             return Err(Failure::new(Status::BadInput, advice));
         }
         return jobs::work_through(subject, Task::Tf(task), flags, common, console);

@@ -11,9 +11,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum TextError {
-    #[error("cannot read {}: {cause}", path.display())]
+    #[error("cannot read {}: {cause}; check the path and its permissions", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{} is larger than the limit of {} KiB", path.display(), most_bytes >> 10)]
+    #[error("{} is larger than the limit of {} KiB: shorten it", path.display(), most_bytes >> 10)]
     TooLarge { path: PathBuf, most_bytes: u64 },
 }
 

@@ -7,9 +7,9 @@
 pub enum Error {
     #[error("no GPU can be used: {reason}. Run `minim doctor`, or use --device cpu")]
     NoGpu { reason: String },
-    #[error("there is no GPU {wanted}; this machine has {present}")]
+    #[error("there is no GPU {wanted}; this machine has {present}. Choose another --device")]
     NoSuchDevice { wanted: String, present: String },
-    #[error("{device} is too old: minim needs compute capability 7.5 or later")]
+    #[error("{device} is too old: minim needs compute capability 7.5 or later. Choose another --device")]
     OldDevice { device: String },
     #[error("the NVIDIA driver supports only CUDA {version}: upgrade it to release 525 or later")]
     OldDriver { version: String },
@@ -32,9 +32,9 @@ pub enum Error {
     NoSuchOpenClDevice { number: usize, present: String },
     #[error("{device} cannot be used, as {defect}")]
     UnfitDevice { device: String, defect: &'static str },
-    #[error("{device} has no FP64, which LL and PRP need: it can only factor")]
+    #[error("{device} has no FP64, which LL and PRP need: it can only factor. Choose another --device")]
     NoFp64 { device: String },
-    #[error("{what} needs a CUDA device, and this one is driven by OpenCL")]
+    #[error("{what} needs a CUDA device, and this one is driven by OpenCL: choose another --device")]
     NeedsCuda { what: &'static str },
     #[error(
         "this minim was built without VkFFT, which LL and PRP need on OpenCL: install libvkfft-dev \
@@ -50,7 +50,7 @@ pub enum Error {
         "{what} did not build: update the OpenCL driver, or choose another --device. Its log:\n{log}"
     )]
     OpenClBuild { what: &'static str, log: String },
-    #[error("the GPU failed to {action}: {cause}")]
+    #[error("the GPU failed to {action}: {cause}. If this recurs, check its clocks and its driver")]
     Failed { action: &'static str, cause: String },
 }
 

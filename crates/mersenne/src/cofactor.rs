@@ -19,9 +19,9 @@ pub struct Cofactor {
 pub enum CofactorError {
     #[error("{text:?} is not a known factor: write a decimal number above 1")]
     NotANumber { text: String },
-    #[error("the known factor {factor} does not divide M{exponent}")]
+    #[error("the known factor {factor} does not divide M{exponent}: correct or remove it")]
     DoesNotDivide { factor: String, exponent: Exponent },
-    #[error("the known factor {factor} repeats another, or a part of one")]
+    #[error("the known factor {factor} repeats another, or a part of one: remove it")]
     Repeated { factor: String },
     #[error("the known factors make up all of M{exponent}, which leaves nothing to test")]
     NothingLeft { exponent: Exponent },

@@ -19,9 +19,9 @@ pub enum Error {
     ShiftTooLarge { shift: u64, exponent: Exponent },
     #[error("a proof cannot have the power {power}: the highest is {most}")]
     ProofPower { power: u32, most: u32 },
-    #[error("cannot read {} as a proof: {reason}", path.display())]
+    #[error("cannot read {} as a proof: {reason}. Give the .proof file of a PRP test", path.display())]
     NotAProof { path: PathBuf, reason: String },
-    #[error("{} is not a valid proof: {reason}", path.display())]
+    #[error("{} is not a valid proof: {reason}. Copy it again, or repeat its test", path.display())]
     DamagedProof { path: PathBuf, reason: String },
     #[error("{reason}")]
     Unsound { reason: &'static str },

@@ -12,19 +12,22 @@ use crate::CpuList;
 pub enum Error {
     #[error(transparent)]
     Gpu(#[from] minim_gpu::Error),
-    #[error("cannot read {}: {cause}", path.display())]
+    #[error("cannot read {}: {cause}; check the path and its permissions", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{} is larger than the limit of {} MiB", path.display(), most_bytes >> 20)]
+    #[error("{} is larger than the limit of {} MiB: keep only the matrix or the outcome", path.display(), most_bytes >> 20)]
     TooLarge { path: PathBuf, most_bytes: u64 },
-    #[error("{} is not a topology: {problem}", path.display())]
+    #[error(
+        "{} is not a topology: {problem}. Save one with `minim topology --json` or `nvidia-smi topo -m`",
+        path.display()
+    )]
     Malformed { path: PathBuf, problem: String },
     #[error("there is no GPU {wanted}; the topology has {present}")]
     NoSuchDevice { wanted: String, present: String },
-    #[error("GPU {index} is chosen twice")]
+    #[error("GPU {index} is chosen twice: name it once")]
     ChosenTwice { index: usize },
     #[error("a topology holds only GPUs: choose them by index, by UUID or as opencl:N")]
     NotCuda,
-    #[error("the topology has no GPU")]
+    #[error("the topology has no GPU: run `minim doctor` to see why, or read another machine's with --from")]
     NoGpu,
     #[error("the CPUs near GPU {index} are unknown: list the machine's CPUs with --cpus")]
     UnknownCpus { index: usize },

@@ -12,12 +12,17 @@ use minim_mersenne::{CofactorError, Exponent};
 pub enum Error {
     #[error("{}: {problem}", path.display())]
     Settings { path: PathBuf, problem: String },
-    #[error("another process is working on M{exponent} in this folder: it holds {}", lock.display())]
+    #[error(
+        "another process is working on M{exponent} in this folder: it holds {}. Wait for it or stop it, \
+         or use another --dir",
+        lock.display()
+    )]
     Taken { exponent: Exponent, lock: PathBuf },
     #[error("{} is still there: delete it if no other program is using this folder", lock.display())]
     Locked { lock: PathBuf },
     #[error(
-        "there is no work file {}: worktodo.example, which comes with minim, shows how to write one",
+        "there is no work file {}: write one with lines such as Test=9973 or Factor=67,1,32, as in \
+         worktodo.example",
         path.display()
     )]
     NoWorkFile { path: PathBuf },
