@@ -22,6 +22,7 @@ mod takeover;
 mod task;
 mod test;
 mod tf;
+mod tuning;
 mod verify;
 
 use std::path::{Path, PathBuf};
