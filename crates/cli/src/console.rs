@@ -138,7 +138,10 @@ fn to_stdout(line: impl Display) -> Result<(), Failure> {
     match writeln!(io::stdout(), "{line}") {
         // Only a file that lost the outcome, as on a full disk, is worth an error.
         Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
-            Err(Failure::new(Status::CouldNotRun, format_args!("cannot write to stdout: {error}; free some disk space")))
+            Err(Failure::new(
+                Status::CouldNotRun,
+                format_args!("cannot write to stdout: {error}; free some disk space"),
+            ))
         }
         _ => Ok(()),
     }

@@ -95,8 +95,10 @@ fn install() -> Result<(), Failure> {
     };
     Err(Failure::new(
         Status::CouldNotRun,
-        format_args!("cannot install NVIDIA's libraries: {problem}. This needs python3 with pip (Debian's \
-             python3-pip), and a folder to write in, which XDG_DATA_HOME can name"),
+        format_args!(
+            "cannot install NVIDIA's libraries: {problem}. This needs python3 with pip (Debian's \
+             python3-pip), and a folder to write in, which XDG_DATA_HOME can name"
+        ),
     ))
 }
 

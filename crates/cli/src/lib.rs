@@ -24,16 +24,18 @@ use std::env::args_os;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use minim_gpu::{DeviceChoice, DeviceChoiceError};
 use minim_mersenne::{Exponent, ExponentError};
 
 use crate::console::Console;
 use crate::failure::{Failure, Status};
 
+const EXAMPLES: &str = "Examples:\n  minim ll 25056947\n  minim tf worktodo.txt\n  minim selftest";
+
 /// Tests Mersenne numbers on GPUs
 #[derive(Parser)]
-#[command(name = "minim", version, after_help = "Example:\n  minim ll 25056947")]
+#[command(name = "minim", version, after_help = EXAMPLES)]
 struct Minim {
     #[command(subcommand)]
     command: Command,
@@ -103,6 +105,7 @@ struct LlTest {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
 struct Common {
     /// The work folder, for settings, checkpoints and results
     #[arg(long, global = true, default_value = ".")]
@@ -124,6 +127,11 @@ impl Common {
     fn device(&self) -> Option<DeviceChoice> {
         self.devices.as_ref().map(|devices| devices.0[0].clone())
     }
+}
+
+/// The command lines of `minim` and `ll-test`, from which their man pages and completions are made.
+pub fn commands() -> [clap::Command; 2] {
+    [Minim::command(), LlTest::command()]
 }
 
 /// Runs `minim` with this process's arguments.
@@ -149,9 +157,10 @@ fn execute(command: Command, common: &Common) -> ExitCode {
         Command::Status(arguments) => status::run(arguments, common, &mut console),
         Command::Selftest(arguments) => selftest::run(arguments, common, &mut console),
         Command::SelftestWorker => selftest::serve(),
-        _ if has_several => {
-            Err(Failure::new(Status::BadInput, "this command takes one --device, not a list"))
-        }
+        _ if has_several => Err(Failure::new(
+            Status::BadInput,
+            "this command takes one --device, not a list: name one, or use `minim run` for several",
+        )),
         Command::Ll(arguments) => ll::run(arguments, common, &mut console),
         Command::Prp(arguments) => prp::run(arguments, common, &mut console),
         Command::Verify(arguments) => verify::run(&arguments, common, &mut console),

@@ -81,10 +81,13 @@ pub(crate) fn run(
     console.print_json(&outcome)?;
     match outcome.verdict {
         Verdict::Pass => Ok(()),
-        Verdict::Fail => Err(Failure::new(Status::FailedCheck, "the self-test failed: follow the advice above")),
-        Verdict::Interrupted => {
-            Err(Failure::new(Status::CouldNotRun, "the self-test was cut short: run it again for a verdict"))
+        Verdict::Fail => {
+            Err(Failure::new(Status::FailedCheck, "the self-test failed: follow the advice above"))
         }
+        Verdict::Interrupted => Err(Failure::new(
+            Status::CouldNotRun,
+            "the self-test was cut short: run it again for a verdict",
+        )),
         _ => Err(Failure::new(Status::CouldNotRun, outcome.reason.unwrap_or_default())),
     }
 }

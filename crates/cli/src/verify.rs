@@ -40,7 +40,9 @@ pub(crate) fn run(
         }
         None => Err(Failure::new(
             Status::FailedCheck,
-            format_args!("{file} is not a valid proof: its residues do not fit a test of {number}. Copy it again, or repeat its test"),
+            format_args!(
+                "{file} is not a valid proof: its residues do not fit a test of {number}. Copy it again, or repeat its test"
+            ),
         )),
     }
 }
