@@ -9,7 +9,9 @@ pub enum Error {
     NoGpu { reason: String },
     #[error("there is no GPU {wanted}; this machine has {present}. Choose another --device")]
     NoSuchDevice { wanted: String, present: String },
-    #[error("{device} is too old: minim needs compute capability 7.5 or later. Choose another --device")]
+    #[error(
+        "{device} is too old: minim needs compute capability 7.5 or later. Choose another --device"
+    )]
     OldDevice { device: String },
     #[error("the NVIDIA driver supports only CUDA {version}: upgrade it to release 525 or later")]
     OldDriver { version: String },
@@ -32,9 +34,13 @@ pub enum Error {
     NoSuchOpenClDevice { number: usize, present: String },
     #[error("{device} cannot be used, as {defect}")]
     UnfitDevice { device: String, defect: &'static str },
-    #[error("{device} has no FP64, which LL and PRP need: it can only factor. Choose another --device")]
+    #[error(
+        "{device} has no FP64, which LL and PRP need: it can only factor. Choose another --device"
+    )]
     NoFp64 { device: String },
-    #[error("{what} needs a CUDA device, and this one is driven by OpenCL: choose another --device")]
+    #[error(
+        "{what} needs a CUDA device, and this one is driven by OpenCL: choose another --device"
+    )]
     NeedsCuda { what: &'static str },
     #[error(
         "this minim was built without VkFFT, which LL and PRP need on OpenCL: install libvkfft-dev \

@@ -27,7 +27,9 @@ pub enum Error {
     ChosenTwice { index: usize },
     #[error("a topology holds only GPUs: choose them by index, by UUID or as opencl:N")]
     NotCuda,
-    #[error("the topology has no GPU: run `minim doctor` to see why, or read another machine's with --from")]
+    #[error(
+        "the topology has no GPU: run `minim doctor` to see why, or read another machine's with --from"
+    )]
     NoGpu,
     #[error("the CPUs near GPU {index} are unknown: list the machine's CPUs with --cpus")]
     UnknownCpus { index: usize },

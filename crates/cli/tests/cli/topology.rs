@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Two bridged pairs, numbered so that the best ring is not the plain order.
-const PAIRS: &str = "\
+pub const PAIRS: &str = "\
 \t\x1b[4mGPU0\tGPU1\tGPU2\tGPU3\tNIC0\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID\x1b[0m
 GPU0\t X \tSYS\tNV4\tNODE\tPIX\t0-3,8-11\t0\t\tN/A
 GPU1\tSYS\t X \tNODE\tNV4\tSYS\t4-7,12-15\t1\t\tN/A
@@ -123,17 +123,22 @@ fn the_first_saved_format_stays_readable() {
     assert_eq!(from(saved, "--bind mask -d GPU-BBBBBBBB,0").stdout, "mask_cpu:0x22,0xcc\n");
 }
 
-#[test]
-fn lumi_g_is_bound_from_a_matrix_and_its_unreserved_cores() {
+/// The matrix of a node of LUMI-G.
+pub fn lumi_g() -> String {
     let mut matrix =
         "GPU0 GPU1 GPU2 GPU3 GPU4 GPU5 GPU6 GPU7 CPU Affinity NUMA Affinity".to_owned();
     for (gpu, node) in [3, 3, 1, 1, 0, 0, 2, 2].into_iter().enumerate() {
         let (before, after) = ("SYS ".repeat(gpu), "SYS ".repeat(7 - gpu));
         matrix += &format!("\nGPU{gpu} {before}X {after}{}-{} {node}", 16 * node, 16 * node + 15);
     }
+    matrix
+}
+
+#[test]
+fn lumi_g_is_bound_from_a_matrix_and_its_unreserved_cores() {
     let bind = |flags: &str| {
         from(
-            &matrix,
+            lumi_g(),
             &format!("--cpus 1-7,9-15,17-23,25-31,33-39,41-47,49-55,57-63 --bind {flags}"),
         )
     };

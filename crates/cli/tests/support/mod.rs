@@ -13,6 +13,7 @@ use serde_json::Value;
 
 pub const LL_TEST: &str = env!("CARGO_BIN_EXE_ll-test");
 pub const MINIM: &str = env!("CARGO_BIN_EXE_minim");
+pub const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 
 /// The MD5 of the proof of power 3 for M9973, from Python's integers.
 pub const PROOF_9973_MD5: &str = "4d781b0901f4b62f0234b84cca699c2d";
@@ -201,6 +202,11 @@ impl Ran {
         );
         assert!(self.stdout.is_empty(), "{self:?}");
     }
+}
+
+/// A file that a release wrote.
+pub fn sample(name: &str) -> Vec<u8> {
+    fs::read(Path::new(SAMPLES).join(name)).unwrap()
 }
 
 /// The values of `keys` in `object`.

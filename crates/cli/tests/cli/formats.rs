@@ -1,0 +1,76 @@
+//! What an earlier release stored still opens. The samples are never rewritten: a new version of a
+//! format gets a new one. Each job's own tests resume from the sample of its checkpoint.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn every_documented_format_has_a_sample() {
+    let samples = fs::read_dir(SAMPLES).unwrap().flat_map(|entry| fs::read(entry.unwrap().path()));
+    let samples: Vec<Vec<u8>> = samples.collect();
+    let table = include_str!("../../../../docs/formats.md").lines();
+    let rows = table.skip_while(|line| !line.contains("| Kind and version |")).skip(2);
+    let formats = rows.map_while(|row| row.split(" | ").nth(1)).map(|cell| cell.trim_matches('`'));
+    let formats: Vec<&str> = formats.collect();
+    assert!(formats.contains(&"ll 1"), "{formats:?}");
+    for format in formats {
+        let header = format!("minim {format} ");
+        assert!(samples.iter().any(|sample| sample.starts_with(header.as_bytes())), "{format}");
+    }
+}
+
+#[test]
+fn a_journal_of_each_kind_of_line_is_replayed_to_its_result() {
+    let cert_hash = "9fe66b9074b547b914141436e385bc88c0eeb623a355abc26c88bccfd279b362";
+    for (kind, name, line, key, answer) in [
+        ("ll", "ll-9973", "DoubleCheck=9973,60,1", "res64", json!(gmp_res64(9973, 9971))),
+        ("tf", "tf-67-1", "Factor=67,1,30", "factors", json!(["193707721"])),
+        ("prp", "prp-9973", "PRP=1,2,9973,-1", "worktype", json!("PRP-3")),
+        ("cert", "cert-9973", "Cert=1,2,9973,-1,1000", "sha3-hash", json!(cert_hash)),
+    ] {
+        let folder = Folder::new();
+        folder.write("worktodo.txt", format!("{line}\n"));
+        folder.write(&format!("checkpoints/{name}.journal"), sample(&format!("{kind}-1.journal")));
+        folder.write("checkpoints/prp-9973/proof", sample("9973-3.proof"));
+        assert_eq!(folder.run("").tally(), (0, [1, 0, 0]));
+        // Only the journal knows this user, so the result was not computed again.
+        assert_eq!(folder.result_fields(&["user", key]), json!([["sample", answer]]));
+        assert_eq!(folder.read("worktodo.txt"), "");
+        assert_eq!(folder.path("proof/9973-3.proof").exists(), kind == "prp");
+    }
+}
+
+#[test]
+fn a_stored_proof_is_verified() {
+    let folder = Folder::new();
+    folder.write("old.proof", sample("9973-3.proof"));
+    let outcome = folder.minim("verify old.proof").outcome();
+    assert_eq!(fields(&outcome, &["exponent", "valid"]), json!([9973, true]));
+}
+
+#[test]
+fn the_progress_in_another_hosts_lock_is_shown() {
+    let folder = Folder::new();
+    folder.write("worktodo.txt", "Test=1257787\n");
+    folder.write("checkpoints/ll-1257787.lock", sample("lock-1"));
+    let job = &folder.status()["jobs"][0];
+    let [progress, speed] = ["progress", "us_per_iteration"].map(|key| job[key].as_f64().unwrap());
+    assert_eq!([(progress * 1_257_785.0).round(), speed.round()], [3837.0, 630.0]);
+}
+
+#[test]
+fn a_stored_profile_gives_a_placement_its_speeds() {
+    let folder = Folder::new();
+    let profile: Value = serde_json::from_slice(&sample("outcomes/profile.json")).unwrap();
+    let uuid = profile["uuid"].as_str().unwrap();
+    folder.write(&format!("cache/minim/profiles/{uuid}"), sample("profile-1"));
+    folder
+        .write("node", json!({ "gpus": [{ "index": 0, "uuid": uuid }], "links": [] }).to_string());
+    folder.write("worktodo.txt", "Test=147000011\n");
+    let mut command = folder.command(MINIM, "run --dry-run --from node --json");
+    let ran = finish(command.env("XDG_CACHE_HOME", folder.path("cache")).spawn().unwrap());
+    assert_eq!(ran.outcome()["devices"][0]["measured"], true, "{ran:?}");
+}
