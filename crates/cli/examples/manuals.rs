@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::PathBuf;
 
-use clap::Parser;
+use clap::{Command, Parser};
 use clap_complete::Shell;
 
 /// Each shell, and the folder in which it looks for completions.
@@ -24,11 +24,16 @@ struct Arguments {
 fn main() -> io::Result<()> {
     let Arguments { share } = Arguments::parse();
     let folder = |name| fs::create_dir_all(share.join(name)).map(|()| share.join(name));
-    for mut command in minim::commands() {
+    for command in minim::commands() {
         clap_mangen::generate_to(command.clone(), folder("man/man1")?)?;
-        let program = command.get_name().to_owned();
+        let program = command.get_name().to_owned().leak();
+        // clap_complete would offer the hidden commands too, which only minim itself may start.
+        let mut shown = Command::new(&*program)
+            .version(env!("CARGO_PKG_VERSION"))
+            .args(command.get_arguments())
+            .subcommands(command.get_subcommands().filter(|each| !each.is_hide_set()).cloned());
         for (shell, name) in SHELLS {
-            clap_complete::generate_to(shell, &mut command, &program, folder(name)?)?;
+            clap_complete::generate_to(shell, &mut shown, &*program, folder(name)?)?;
         }
     }
     Ok(())

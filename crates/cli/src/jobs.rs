@@ -1,6 +1,5 @@
 //! What `ll`, `prp` and `tf` share: their flags for the folder, and working through a work file.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -75,10 +74,13 @@ pub(crate) fn catch_signals() -> Result<Stop, Failure> {
 
 /// Journals name their work file in JSON, so its own name must be UTF-8. Its folder's need not be.
 fn folder_and_name(file: &Path) -> Result<(&Path, &str), Failure> {
-    file.parent().zip(file.file_name().and_then(OsStr::to_str)).ok_or_else(|| {
-        let advice = format!("{} cannot be a work file: name a file, in UTF-8", file.display());
+    let (folder, name) =
+        file.parent().zip(file.file_name()).unwrap_or((Path::new(""), file.as_ref()));
+    let name = name.to_str().ok_or_else(|| {
+        let advice = format!("the name of {} is not UTF-8: rename the file", file.display());
         Failure::new(Status::BadInput, advice)
-    })
+    })?;
+    Ok((folder, name))
 }
 
 /// Runs the lines that `task` takes from `file`, in its own folder, or else from the usual work file.

@@ -24,6 +24,11 @@ pub(crate) fn read(folder: &Path) -> Result<Settings, Error> {
         let number = 1 + memchr::memchr_iter(b'\n', &bytes[..offset]).count();
         let line = bytes.split(|&byte| byte == b'\n').nth(number - 1).unwrap_or_default();
         let line = String::from_utf8_lossy(line.trim_ascii());
+        // TOML allows no ending but LF and CRLF, and a lone CR would hide the message on a terminal.
+        let (cause, line) = match line.split_once('\r') {
+            Some((first, _)) => ("it must end in LF or CRLF, not in CR alone", first),
+            None => (cause, &*line),
+        };
         let problem = format!("line {number}: {cause}. Correct or remove this line:\n{line}");
         Error::Settings { path: path.clone(), problem }
     };
@@ -141,6 +146,11 @@ mod tests {
                 "{message}"
             );
         }
+        let message = read(b"polite = true\rstages = true\r").unwrap_err();
+        assert!(
+            message.contains("line 1: it must end in LF") && !message.contains('\r'),
+            "{message}"
+        );
         assert!(read(&[b'#'; 70_000]).unwrap_err().contains("limit of 64 KiB"));
     }
 

@@ -45,13 +45,14 @@ impl Example {
 
     /// An exponent in the millions, in the line or in its output, would take a CPU too long.
     fn needs_a_gpu(&self) -> bool {
-        let is_large = |text: &str| text.chars().take_while(char::is_ascii_digit).count() > 6;
+        let is_large =
+            |text: &str| text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 6);
         let is_marked = |word: &str| NOT_RUN.split(' ').any(|mark| mark == word);
         self.words().iter().any(|word| is_marked(word) || is_large(word))
-            || self
-                .shown
-                .iter()
-                .any(|line| line.contains("NVIDIA") || line.split('M').skip(1).any(is_large))
+            || self.shown.iter().any(|line| {
+                line.contains("NVIDIA")
+                    || line.split(' ').any(|word| word.starts_with('M') && is_large(word))
+            })
     }
 
     fn run_in(&self, folder: &Folder) {
