@@ -13,7 +13,8 @@ need() {
         exit 3
     fi
     ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
+    "${has_updated:-false}" || "${as_root[@]}" apt-get update -qq
+    has_updated=true
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$package"
 }
 
@@ -25,8 +26,8 @@ need_build_tools() {
     need gcc command -v cc
     need libc6-dev has_header stdio.h
     need libgmp-dev has_header gmp.h
+    need ca-certificates test -d /etc/ssl/certs
     if ! command -v cargo > /dev/null; then
-        need ca-certificates test -d /etc/ssl/certs
         need curl command -v curl
         curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
     fi
@@ -51,6 +52,5 @@ has_library() {
 }
 
 need_pip() {
-    need ca-certificates test -d /etc/ssl/certs
     need python3-pip python3 -m pip --version
 }
