@@ -23,5 +23,6 @@ mod supervision;
 mod support;
 mod surroundings;
 mod topology;
+mod tuning;
 mod work_files;
 mod work_sharing;
