@@ -236,7 +236,7 @@ mod tests {
         let survey = machine(&[Limits { architecture: 61, ..Limits::RTX_2080 }]);
         assert_eq!(
             chosen(&survey, "1").unwrap_err(),
-            "there is no GPU 1; this machine has GPU 0 (sm_61)"
+            "there is no GPU 1; this machine has GPU 0 (sm_61). Choose another --device"
         );
         assert!(chosen(&survey, "0").unwrap_err().contains("too old"));
         assert!(matches!(survey.choose(&DeviceChoice::Auto), Err(Error::NoGpu { .. })));
