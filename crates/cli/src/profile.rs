@@ -8,8 +8,7 @@ use clap::Args;
 use minim_gpu::DeviceChoice;
 use minim_job::Event;
 use minim_mersenne::Exponent;
-use minim_probe::profile::{self, Bound, Profile, Workload};
-use serde_json::json;
+use minim_probe::profile::{self, Bound, Company, Profile, Workload};
 
 use crate::console::Console;
 use crate::failure::{Failure, Status};
@@ -68,11 +67,12 @@ pub(crate) fn run(
         .map_err(profile::Error::from)?;
     if !arguments.sharing.is_empty() {
         return arguments.sharing.iter().try_for_each(|&exponent| {
-            let gains = profile::sharing(&device, exponent)?;
-            gains.iter().try_for_each(|gain| console.print(format_args!("M{exponent}: {gain}")))?;
-            let pair = profile::pairing(&device, [exponent; 2])?;
-            console.print(format_args!("M{exponent}: {pair}"))?;
-            console.print_json(&json!({ "exponent": exponent, "gains": gains, "pair": pair }))
+            let company = Company::measure(&device, exponent)?;
+            let gains = company.gains.iter().map(ToString::to_string);
+            for line in gains.chain([company.pair.to_string()]) {
+                console.print(format_args!("M{exponent}: {line}"))?;
+            }
+            console.print_json(&company)
         });
     }
     let plot = arguments.plot.as_deref().map(PlotFile::create).transpose()?;

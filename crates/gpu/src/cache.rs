@@ -66,6 +66,14 @@ mod tests {
     }
 
     #[test]
+    fn an_entry_of_format_1_is_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let sample = include_bytes!("../../cli/tests/samples/kernel-1");
+        fs::write(folder.path().join(entry_name(&["source"])), sample).unwrap();
+        assert_eq!(get(folder.path(), &["source"], b"built again"), b"a binary");
+    }
+
+    #[test]
     fn a_damaged_entry_is_built_again_and_mended() {
         let folder = tempfile::tempdir().unwrap();
         get(folder.path(), &["source"], b"first");

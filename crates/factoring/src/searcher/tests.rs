@@ -146,7 +146,7 @@ fn every_searcher_finds_every_published_factor() {
     let rows = include_str!("../../tests/data/factors.csv").lines().skip(2);
     let factors: Vec<Vec<u128>> =
         rows.map(|row| row.split(',').map(|field| field.parse().unwrap()).collect()).collect();
-    assert!((5..=MAX_BITS).all(|bits| factors.iter().any(|factor| factor[1] == bits.into())));
+    assert!((5..=MAX_BITS).all(|bits| factors.iter().any(|factor| factor[1] == u128::from(bits))));
     for mut searcher in searchers() {
         for (row, factor) in factors.iter().enumerate() {
             // The reach sets the sieve's depth, and now and then spans several segments.

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use load::{Kind, Load};
 pub use pace::{floor_us, ghz_days_per_day, us_per_iteration};
-pub use pairing::{PairGain, pairing};
+pub use pairing::{Company, PairGain, pairing};
 pub use sharing::{Gain, sharing};
 pub use verdict::{Bound, Evidence};
 use workload::{Arithmetic, Factoring, Running, WORKLOADS, Work};

@@ -8,7 +8,7 @@ use minim_gpu::Device;
 use minim_mersenne::Exponent;
 use serde::{Deserialize, Serialize};
 
-use super::sharing::{LEAST_WORTHWHILE_SUM, WINDOW};
+use super::sharing::{Gain, LEAST_WORTHWHILE_SUM, WINDOW, sharing};
 use super::workload::{Running, Squaring};
 use super::{Error, rate};
 
@@ -31,6 +31,26 @@ impl fmt::Display for PairGain {
             "two tests at once keep {first:.2} and {second:.2} of their speeds, {:.2} in all",
             first + second
         )
+    }
+}
+
+/// Both trials for one exponent. Serialised, it is the outcome of `minim profile --sharing`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Company {
+    /// The exponent of the tests.
+    pub exponent: Exponent,
+    /// Beside factoring, at each share. The best comes first.
+    pub gains: Vec<Gain>,
+    /// Beside a second test.
+    pub pair: PairGain,
+}
+
+impl Company {
+    /// Makes both trials.
+    pub fn measure(device: &Device, exponent: Exponent) -> Result<Self, Error> {
+        let gains = sharing(device, exponent)?;
+        Ok(Self { exponent, gains, pair: pairing(device, [exponent; 2])? })
     }
 }
 

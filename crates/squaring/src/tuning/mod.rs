@@ -15,7 +15,7 @@ use std::{slice, thread};
 
 use minim_gpu::{Backend, Device};
 use minim_mersenne::Exponent;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::choose::choose;
 use crate::fused::Plan;
@@ -54,7 +54,7 @@ impl Effort {
 }
 
 /// One plan's showing.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trial {
     /// Its length, in words.
@@ -66,7 +66,7 @@ pub struct Trial {
 }
 
 /// What a search found. Serialised, it is the outcome of `minim tune`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tuning {
     /// The exponent that was timed. The winner serves all that have the same shortest length.
