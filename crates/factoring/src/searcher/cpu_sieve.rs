@@ -1,8 +1,8 @@
 //! The CPU's sieve: one segment at a time, which stays in the L1 cache.
 //!
 //! Candidate i is bit i % 8 of byte i / 8, so a prime's multiples repeat every `prime` bytes. Small
-//! primes are ANDed in as whole vectors of that pattern, two or three to a pattern. Middling ones
-//! clear eight bits a period, each with a fixed mask. Large ones clear their few bits one by one.
+//! primes are ANDed in as whole vectors of that pattern. Middling ones clear eight bits a period,
+//! each with a fixed mask. Large ones clear their few bits one by one.
 
 use std::sync::LazyLock;
 
@@ -17,55 +17,27 @@ pub(super) const SEGMENT_BITS: u32 = 8 * SEGMENT_BYTES as u32;
 /// Eight AVX2 registers.
 const CHUNK_BYTES: usize = 256;
 
-/// A pattern is faster than single bits while it stands for two primes, and all of them fit L2.
-const LONGEST_PERIOD: usize = 64 << 10;
+/// Up to here a pattern is faster than single bits, and all the patterns fit L1 beside a segment.
+const PATTERNS_BELOW: usize = 320;
 
-/// The patterns of the smallest primes, in their order.
-static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    let (mut patterns, mut rest) = (Vec::new(), &PRIMES[..]);
-    let fits = |primes: &&[u32]| primes.iter().product::<u32>() as usize <= LONGEST_PERIOD;
-    while let Some(primes) = [&rest[..3], &rest[..2]].into_iter().find(fits) {
-        patterns.push(Pattern::new(primes));
-        rest = &rest[primes.len()..];
+/// For each small prime, by its value: a period and a chunk of bytes, with bit 0 a multiple.
+static PATTERNS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    let mut patterns = vec![Vec::new(); PATTERNS_BELOW];
+    for prime in
+        PRIMES.iter().map(|&prime| prime as usize).take_while(|&prime| prime < PATTERNS_BELOW)
+    {
+        patterns[prime] = vec![0xff; prime + CHUNK_BYTES];
+        clear_one_by_one(&mut patterns[prime], prime, 0);
     }
     patterns
 });
 
-/// The bits that a few consecutive primes leave, with bit 0 a multiple of each.
-struct Pattern {
-    primes: &'static [u32],
-    /// For each prime, the bytes that move its multiples a bit later, and leave the others' alone.
-    delays: Vec<usize>,
-    /// A period, and a chunk more.
-    bytes: Vec<u8>,
-}
-
-/// A place in a pattern.
+/// A small prime's place in its pattern.
 struct Cursor {
-    bytes: &'static [u8],
-    period: usize,
+    pattern: &'static [u8],
+    prime: usize,
     at: usize,
-}
-
-impl Pattern {
-    fn new(primes: &'static [u32]) -> Self {
-        let period = primes.iter().product::<u32>() as usize;
-        let mut bytes = vec![0xff; period + CHUNK_BYTES];
-        let delay = |&prime: &u32| {
-            let prime = prime as usize;
-            clear_one_by_one(&mut bytes, prime, 0);
-            let mut delays = (0..period).step_by(period / prime);
-            delays.find(|delay| (8 * delay + 1).is_multiple_of(prime)).expect("the prime is odd")
-        };
-        Self { primes, delays: primes.iter().map(delay).collect(), bytes }
-    }
-
-    /// The place from which its primes first strike at `firsts`, by the Chinese remainder theorem.
-    fn cursor(&'static self, firsts: impl Iterator<Item = usize>) -> Cursor {
-        let period = self.bytes.len() - CHUNK_BYTES;
-        let at: usize = self.delays.iter().zip(firsts).map(|(delay, first)| delay * first).sum();
-        Cursor { bytes: &self.bytes, period, at: at % period }
-    }
+    advance: usize,
 }
 
 /// Sets the bits of those `length` candidates, from `first_k` on, that none of the first `count`
@@ -80,24 +52,26 @@ pub(super) fn sieve(
 ) -> u32 {
     let length = length as usize;
     let bytes = &mut segment[..length.div_ceil(8).next_multiple_of(CHUNK_BYTES)];
-    let (mut strikes, mut unused) = (primes.strikes(count, first_k), &primes.primes[..count]);
+    let mut strikes = primes.strikes(count, first_k).peekable();
 
-    let mut cursors = Vec::with_capacity(PATTERNS.len());
-    for pattern in PATTERNS.iter() {
-        let Some(rest) = unused.strip_prefix(pattern.primes) else { break };
-        cursors.push(pattern.cursor(strikes.by_ref().map(|(_, first)| first)));
-        unused = rest;
+    let mut cursors = Vec::with_capacity(64);
+    while let Some((prime, first)) = strikes.next_if(|&(prime, _)| prime < PATTERNS_BELOW) {
+        // The byte of the pattern from which the next multiple is `first` bits away.
+        let periods =
+            (1..=8).find(|periods| (periods * prime - first).is_multiple_of(8)).unwrap_or_default();
+        let at = (periods * prime - first) / 8 % prime;
+        cursors.push(Cursor { pattern: &PATTERNS[prime], prime, at, advance: CHUNK_BYTES % prime });
     }
     for chunk in bytes.as_chunks_mut::<CHUNK_BYTES>().0 {
         let mut alive = [u64::MAX; CHUNK_BYTES / 8];
         for cursor in &mut cursors {
-            let pattern = cursor.bytes[cursor.at..][..CHUNK_BYTES].as_chunks().0;
+            let pattern = cursor.pattern[cursor.at..][..CHUNK_BYTES].as_chunks().0;
             alive
                 .iter_mut()
                 .zip(pattern)
                 .for_each(|(word, bytes)| *word &= u64::from_ne_bytes(*bytes));
-            let next = cursor.at + CHUNK_BYTES;
-            cursor.at = next.min(next.wrapping_sub(cursor.period));
+            let next = cursor.at + cursor.advance;
+            cursor.at = next.min(next.wrapping_sub(cursor.prime));
         }
         *chunk = bytemuck::cast(alive);
     }

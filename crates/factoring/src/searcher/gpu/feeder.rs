@@ -14,9 +14,6 @@ use crate::searcher::primes::SievingPrimes;
 /// Where the depth settles beside an H100, and so where it starts.
 const FIRST_PRIMES_PER_THREAD: f64 = 4.0;
 
-/// The sieve's first pattern holds three, so fewer would save nothing.
-const FEWEST_PRIMES: f64 = 3.0;
-
 /// The share of its time that the host aims to wait: enough that the card never does.
 const SLACK: f64 = 0.06;
 
@@ -44,7 +41,7 @@ struct Depth(f64);
 impl Depth {
     fn adjust(&mut self, waited_share: f64, most: usize) {
         let factor = (1.0 + GAIN * (waited_share - SLACK)).min(1.5);
-        self.0 = (self.0 * factor).min(most as f64).max(FEWEST_PRIMES);
+        self.0 = (self.0 * factor).clamp(1.0, most.max(1) as f64);
     }
 }
 
