@@ -40,7 +40,7 @@ impl Watched {
         news: &Sender<News>,
     ) -> std::io::Result<Self> {
         let (mut command, replies, readings) = (this_program(), news.clone(), news.clone());
-        command.arg(WORKER_COMMAND);
+        command.arg(WORKER_COMMAND).envs(minim_gpu::environment());
         let worker = Worker::start(command, move |event| drop(replies.send((card, event))))?;
         worker.order(plan);
         if let Some(gpu) = gpu {

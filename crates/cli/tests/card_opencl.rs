@@ -13,7 +13,7 @@ fn outcome_on(device: &str, arguments: &str) -> Value {
         Some(vendors) => command.env("OCL_ICD_VENDORS", vendors),
         None => command.env_remove("OCL_ICD_VENDORS"),
     };
-    let outcome = finish(command.spawn().unwrap()).outcome();
+    let outcome = finish(command.envs(minim_gpu::environment()).spawn().unwrap()).outcome();
     println!("{outcome}");
     outcome
 }

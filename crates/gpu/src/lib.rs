@@ -28,7 +28,7 @@ pub use device::Device;
 pub use error::Error;
 pub use limits::{Api, Limits};
 pub use memo::Memo;
-pub use opencl::OpenCl;
+pub use opencl::{OpenCl, environment};
 pub use survey::{Survey, survey};
 pub use transfer::Transfer;
 

@@ -210,3 +210,15 @@ fn what_only_cuda_has_is_refused() {
     }
     minim(&folder, "profile -d opencl:0").assert_refused(3, "a profile needs a CUDA device");
 }
+
+#[test]
+fn workers_find_a_driver_that_the_loader_has_cut_from_the_environment() {
+    let folder = with_disguises();
+    folder.write("worktodo.txt", "Factor=67,27,28\n");
+    for arguments in ["run", "selftest --phase memory --duration 1ms"] {
+        let mut command = disguised(&folder, "listed", &format!("{arguments} -d opencl:0"));
+        let ran = finish(command.env("OCL_ICD_FILENAMES", "first.so:second.so").spawn().unwrap());
+        assert_eq!(ran.status, Some(0), "{ran:?}");
+    }
+    assert_eq!(folder.result_fields(&["factors"]), json!([[["193707721"]]]));
+}

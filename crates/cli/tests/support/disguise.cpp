@@ -3,6 +3,7 @@
 //     gpu       it is a GPU
 //     no-fp64   it has no double precision
 //     twin      it has the UUID of CUDA's device 1 in driver.cpp
+//     listed    its driver is the second in $OCL_ICD_FILENAMES, which the loader cuts short as CUDA's does
 //     break=X   any source that contains X fails to build
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -22,6 +23,13 @@ static cl_int give(const void* answer, size_t size, void* value, size_t* written
     if (value) std::memcpy(value, answer, size);
     if (written) *written = size;
     return CL_SUCCESS;
+}
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+    static char* const colon = asked("listed") ? std::strchr(std::getenv("OCL_ICD_FILENAMES"), ':') : nullptr;
+    if (asked("listed") && !colon) return CL_PLATFORM_NOT_FOUND_KHR;
+    if (colon) *colon = 0;
+    return REAL(clGetPlatformIDs)(room, platforms, count);
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* written) {

@@ -79,7 +79,7 @@ impl Process {
     ) -> Result<(), Trouble> {
         let (cpus, device) = (device.cpus.clone(), device.id.clone().unwrap_or_default());
         let posting = serde_json::to_string(&Posting { device, cpus, measures_profile });
-        command.arg(posting.expect("a posting is plain data"));
+        command.arg(posting.expect("a posting is plain data")).envs(minim_gpu::environment());
         let life = self.life;
         let hear = move |reply: Option<Reply>| {
             drop(inbox.send(Message::Reply { device: number, life, reply }))

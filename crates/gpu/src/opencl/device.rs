@@ -1,6 +1,8 @@
 //! Finding the platforms' devices.
 
-use std::sync::{Mutex, PoisonError};
+use std::env;
+use std::ffi::OsString;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as Handle};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError};
@@ -14,6 +16,15 @@ const BLOCK_THREADS: usize = 256;
 
 /// While PoCL is starting in one thread, it tells any other that it has no device.
 static ASKING: Mutex<()> = Mutex::new(());
+
+/// The CUDA toolkit's loader cuts this list of drivers at its first colon, in our own environment.
+const DRIVERS_VARIABLE: &str = "OCL_ICD_FILENAMES";
+static DRIVERS: LazyLock<Option<OsString>> = LazyLock::new(|| env::var_os(DRIVERS_VARIABLE));
+
+/// What a child process needs in its environment, to find the devices that this one has found.
+pub fn environment() -> Option<(&'static str, OsString)> {
+    DRIVERS.clone().map(|drivers| (DRIVERS_VARIABLE, drivers))
+}
 
 /// What OpenCL says of a device, besides what CUDA would.
 #[derive(Clone, Debug)]
@@ -40,6 +51,7 @@ pub struct OpenCl {
 /// Every platform's devices, with indices from `first_index`; or why there is none.
 pub(crate) fn devices(first_index: usize) -> Result<Vec<Device>, String> {
     let _alone = ASKING.lock().unwrap_or_else(PoisonError::into_inner);
+    LazyLock::force(&DRIVERS);
     if !cl3::is_opencl_runtime_available() {
         return Err("OpenCL's library is not installed".into());
     }

@@ -13,8 +13,8 @@ mod transfer;
 #[cfg(vkfft)]
 mod vkfft;
 
-pub use device::OpenCl;
 pub(crate) use device::devices;
+pub use device::{OpenCl, environment};
 pub(crate) use stream::Stream;
 pub(crate) use transfer::Copies;
 
