@@ -51,7 +51,7 @@ impl<'a> Pace<'a> {
         }
         self.slice_start = Instant::now();
         (self.is_replay || !stint.is_halted())
-            .then(|| self.meter.steps_in(stint.slice).min(most_steps))
+            .then(|| self.meter.steps_in(self.crew.slice()).min(most_steps))
     }
 
     /// Notes the slice's `steps`, which came to `done` of the rig's units.

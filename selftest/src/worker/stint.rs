@@ -20,7 +20,7 @@ const SHORT_SLICE: Duration = Duration::from_millis(6);
 pub(super) struct Stint {
     pub(super) phase: Phase,
     pub(super) length: Duration,
-    pub(super) slice: Duration,
+    is_polite: bool,
     is_halted: AtomicBool,
     books: Mutex<Books>,
 }
@@ -34,13 +34,12 @@ struct Books {
 
 impl Stint {
     pub(super) fn new(phase: Phase, plan: &Plan) -> Self {
-        let is_short = plan.polite || phase.rigs().contains(&Rig::TfBesideLl);
         let books =
             Books { stopwatch: Stopwatch::start(), last_counted: Duration::ZERO, untold: None };
         Self {
             phase,
             length: plan.phase_length,
-            slice: if is_short { SHORT_SLICE } else { LONG_SLICE },
+            is_polite: plan.polite,
             is_halted: AtomicBool::new(false),
             books: Mutex::new(books),
         }
@@ -110,6 +109,13 @@ impl Crew {
             fault,
             _at_work: at_work,
         }
+    }
+
+    /// LL keeps its long slices beside factoring, since it must fill the gaps that factoring leaves.
+    pub(super) fn slice(&self) -> Duration {
+        let Stint { is_polite, phase, .. } = *self.stint;
+        let is_short = is_polite || phase == Phase::Bursts || self.rig == Rig::TfBesideLl;
+        if is_short { SHORT_SLICE } else { LONG_SLICE }
     }
 
     /// Waits for the other lanes to leave the card, if they take turns on it.
