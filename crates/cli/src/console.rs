@@ -89,6 +89,8 @@ impl Console {
 
     fn advance(&mut self, step: &str, done: u64, goal: u64, figures: String) {
         let bar = self.bar.get_or_insert_with(|| {
+            // However long the start took, the first step's speed is not worth a line.
+            self.last_line = Instant::now();
             let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}")
                 .expect("the template is valid");
             ProgressBar::new(goal).with_style(style).with_finish(ProgressFinish::AndClear)

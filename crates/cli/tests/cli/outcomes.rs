@@ -5,7 +5,10 @@
 
 use std::fs;
 
-use minim_probe::profile::Profile;
+use minim_probe::profile::{Company, Profile};
+use minim_squaring::Tuning;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -122,9 +125,14 @@ fn reports_on_a_machine_keep_their_fields() {
     }
 }
 
-/// Only a card can make a profile, so the sample goes through the type that the command prints.
+/// Only a card can make these, so each sample goes through the type that its command prints.
 #[test]
-fn a_profile_keeps_its_fields() {
-    let profile: Profile = serde_json::from_slice(&sample("outcomes/profile.json")).unwrap();
-    assert_keeps_its_fields("profile", &json!(profile));
+fn the_outcomes_that_need_a_card_keep_their_fields() {
+    fn check<T: Serialize + DeserializeOwned>(name: &str) {
+        let outcome: T = serde_json::from_slice(&sample(&format!("outcomes/{name}.json"))).unwrap();
+        assert_keeps_its_fields(name, &json!(outcome));
+    }
+    check::<Profile>("profile");
+    check::<Company>("profile-sharing");
+    check::<Tuning>("tune");
 }
