@@ -32,6 +32,13 @@ impl Residue {
         Self::reduce(exponent, Integer::from_digits(&limbs, Order::Lsf))
     }
 
+    /// The value whose [`Self::to_le_bytes`] are `bytes`, unless there is none, or it is 0. This is
+    /// for residues from strangers: 0 stays 0 under squaring, and so would pass any check.
+    pub fn nonzero_from_le_bytes(exponent: Exponent, bytes: &[u8]) -> Option<Self> {
+        let residue = Self::from_le_bytes(exponent, bytes);
+        (!residue.is_zero() && residue.to_le_bytes() == bytes).then_some(residue)
+    }
+
     /// A value that looks random, as residues do after the first few iterations of a test.
     pub fn pseudorandom(exponent: Exponent, seed: u64) -> Self {
         let mut bytes = vec![0; Self::byte_length(exponent)];
@@ -189,6 +196,15 @@ mod tests {
         assert_eq!(residue.to_le_bytes(), [2, 1, 0, 0]);
         assert_eq!(Residue::from_le_bytes(exponent(31), &[2, 1, 0, 0]), residue);
         assert!(Residue::from_le_bytes(exponent(31), &[0xff, 0xff, 0xff, 0x7f]).is_zero());
+    }
+
+    #[test]
+    fn a_strangers_residue_lies_strictly_between_zero_and_the_modulus() {
+        let read = |bytes: &[u8]| Residue::nonzero_from_le_bytes(exponent(7), bytes);
+        assert_eq!(read(&[126]), Some(Residue::new(exponent(7), 126)));
+        for refused in [&[0][..], &[127], &[129], &[1, 0]] {
+            assert_eq!(read(refused), None, "{refused:?}");
+        }
     }
 
     #[test]

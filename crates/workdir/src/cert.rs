@@ -33,11 +33,8 @@ impl WorkDir {
         let path = self.cert_start_path(exponent);
         let refused = |problem| Error::CertStart { path: path.clone(), problem };
         let bytes = fs::read(&path).map_err(|error| refused(error.to_string()))?;
-        let start = Residue::from_le_bytes(exponent, &bytes);
-        if start.is_zero() || start.to_le_bytes() != bytes {
-            return Err(refused(format!("its value is 0, or not below M{exponent}")));
-        }
-        Ok(start)
+        Residue::nonzero_from_le_bytes(exponent, &bytes)
+            .ok_or_else(|| refused(format!("its value is 0, or not below M{exponent}")))
     }
 }
 

@@ -97,14 +97,9 @@ fn read(path: &Path) -> Result<Proof, Flaw> {
     let mut next = || {
         file.read_exact(&mut bytes)?;
         md5.update(&bytes);
-        let residue = Residue::from_le_bytes(exponent, &bytes);
-        // With zeros, any claim would pass.
-        if residue.is_zero() || residue.to_le_bytes() != bytes {
-            return Err(Flaw::Damaged(format!(
-                "it holds a residue that is 0, or not below M{exponent}"
-            )));
-        }
-        Ok(residue)
+        Residue::nonzero_from_le_bytes(exponent, &bytes).ok_or_else(|| {
+            Flaw::Damaged(format!("it holds a residue that is 0, or not below M{exponent}"))
+        })
     };
     let (last, middles) = (next()?, (0..power).map(|_| next()).collect::<Result<_, _>>()?);
     Ok(Proof { contents: Contents { number, last, middles }, md5: hex::encode(md5.finalize()) })
