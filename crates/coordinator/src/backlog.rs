@@ -58,7 +58,7 @@ impl Backlog {
                 complaint: None,
             };
             source.list(report)?;
-            source.introduce(report);
+            source.listing.introduce(&source.file.path, report);
             sources.push(source);
         }
         let (resting, set_aside, now) = (HashMap::new(), HashSet::new(), Instant::now());
@@ -192,18 +192,5 @@ impl Source {
         }
         self.listing = listing;
         Ok(())
-    }
-
-    /// Says what the file holds. If that is nothing to run, it gives the reason for each line.
-    fn introduce(&self, report: Report) {
-        let (path, jobs) = (self.file.path.display(), self.listing.jobs.len());
-        let others = self.listing.skipped.iter().filter(|line| !line.wrong);
-        let count = others.clone().count();
-        report(Event::Notice(format!(
-            "read {path}: {jobs} to run, {count} of other kinds passed over"
-        )));
-        for other in others.filter(|_| jobs == 0) {
-            report(Event::Notice(format!("{path}, line {} is {}", other.line, other.reason)));
-        }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use minim_gimps::{Entry, Line, Work};
-use minim_job::Report;
+use minim_job::{Event, Report};
 use minim_store::LckFile;
 use serde::Serialize;
 
@@ -22,6 +22,22 @@ pub struct Listing {
     pub jobs: Vec<Work>,
     /// The lines that are neither jobs nor remarks.
     pub skipped: Vec<Skipped>,
+}
+
+impl Listing {
+    /// Says what the file at `path` holds. If that is nothing to run, it gives the reason for each
+    /// line of another kind.
+    pub fn introduce(&self, path: &Path, report: Report) {
+        let (path, jobs) = (path.display(), self.jobs.len());
+        let others = self.skipped.iter().filter(|line| !line.wrong);
+        let count = others.clone().count();
+        report(Event::Notice(format!(
+            "read {path}: {jobs} to run, {count} of other kinds passed over"
+        )));
+        for other in others.filter(|_| jobs == 0) {
+            report(Event::Notice(format!("{path}, line {} is {}", other.line, other.reason)));
+        }
+    }
 }
 
 /// A line that will not be run.

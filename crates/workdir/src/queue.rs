@@ -13,7 +13,7 @@ use crate::listing::Verdict;
 use crate::shared_files::Worktodo;
 use crate::task::{Left, Turn};
 use crate::test::Test;
-use crate::{Error, Outcome, Task, WorkDir};
+use crate::{Error, Listing, Outcome, Skipped, Task, WorkDir};
 
 /// The counts that end a run through a work file. Serialised, they are what `--json` prints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -183,29 +183,26 @@ impl<'a> Queue<'a> {
         report(Event::Warning(format!("{}, line {}: {cause}", self.file.0.display(), line.number)));
     }
 
-    /// Says what the file holds. If that is nothing to run, it gives the reason for each line.
+    /// Names the wrong lines, and says what the file holds.
     fn introduce(&mut self, text: &WorkFile, report: Report) {
-        let (mut jobs, mut others) = (HashSet::new(), Vec::new());
+        let (mut listing, mut seen) = (Listing::default(), HashSet::new());
         for line in text.lines() {
             match self.judge(line) {
                 Verdict::Ours(work) => {
-                    jobs.insert(work);
+                    listing.jobs.extend(seen.insert(work).then_some(work));
                     continue;
                 }
-                Verdict::Others(kind) => others.push((line.number, kind)),
+                Verdict::Others(kind) => listing.skipped.push(Skipped {
+                    line: line.number,
+                    reason: kind.to_owned(),
+                    wrong: false,
+                }),
                 Verdict::Wrong(cause) => self.name_wrong_line(line, &cause, report),
                 Verdict::Remark => {}
             }
             self.passed_over.insert(line.bytes.trim_ascii_end().to_vec());
         }
-        let path = self.file.0.display();
-        let (job_count, other_count) = (jobs.len(), others.len());
-        report(Event::Notice(format!(
-            "read {path}: {job_count} to run, {other_count} of other kinds passed over"
-        )));
-        for (number, kind) in others.into_iter().filter(|_| jobs.is_empty()) {
-            report(Event::Notice(format!("{path}, line {number} is {kind}")));
-        }
+        listing.introduce(self.path(), report);
     }
 
     /// Works on the job `wanted`, or else on the next one, until a stage ends or a stop is requested.
