@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Author, Origin};
+use crate::PrpRequest;
 
 /// How a run of squarings under the Gerbicz check went.
 #[derive(Clone, Copy, Debug, Default)]
@@ -138,7 +139,7 @@ impl PrpResult {
             status: if self.is_probable_prime { "P" } else { "C" },
             res64: self.res64,
             res2048: self.res2048.as_deref(),
-            residue_type: if self.known_factors.is_empty() { 1 } else { 5 },
+            residue_type: PrpRequest::usual_residue_type(&self.known_factors),
             known_factors: &self.known_factors,
             proof: self.proof.as_ref().map(proof),
         };

@@ -28,8 +28,12 @@ impl PrpRequest {
         let written = known_factors.into_iter().filter(|factor| !factor.trim().is_empty());
         let mut known_factors: Vec<String> = written.map(plain).collect();
         known_factors.sort_by_key(|factor| (factor.len(), factor.clone()));
-        let residue_type = if known_factors.is_empty() { 1 } else { 5 };
+        let residue_type = Self::usual_residue_type(&known_factors);
         Self { known_factors, base: 3, residue_type, wants_p_minus_1: false }
+    }
+
+    pub(crate) fn usual_residue_type(known_factors: &[String]) -> u32 {
+        if known_factors.is_empty() { 1 } else { 5 }
     }
 
     /// The request with a line's fields, in which 0 stands for the default.
@@ -44,7 +48,7 @@ impl PrpRequest {
 
     /// Whether its base and its residue type are the usual ones.
     pub fn is_usual(&self) -> bool {
-        self.base == 3 && self.residue_type == if self.known_factors.is_empty() { 1 } else { 5 }
+        self.base == 3 && self.residue_type == Self::usual_residue_type(&self.known_factors)
     }
 
     /// The job that this is for `exponent`. Lines that differ only in P-1 are one job.
