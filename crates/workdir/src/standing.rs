@@ -14,12 +14,11 @@ use minim_factoring::Search;
 use minim_gimps::Work;
 use minim_job::Progress;
 use minim_mersenne::Exponent;
-use minim_store::{Format, Generations};
+use minim_store::{Format, Generations, file_names};
 use rustix::io::Errno;
 use rustix::process::{Pid, getpid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
-use crate::task::saved_name;
 use crate::{WorkDir, import};
 
 const POSTING_INTERVAL: Duration = Duration::from_secs(1);
@@ -92,11 +91,9 @@ impl WorkDir {
     /// The standing of each of `jobs`.
     pub fn standings(&self, jobs: &[Work]) -> Vec<Standing> {
         // Most lines of a long file have no file to their name, and cost no further look.
-        let entries = [self.saved(), self.path.join(".")].into_iter().flat_map(fs::read_dir);
-        let names = entries.flatten().flatten().map(|entry| entry.file_name());
+        let folders = [self.saved(), self.path.join(".")];
         let mut named: HashSet<u64> = HashSet::new();
-        for name in names {
-            let name = name.to_string_lossy();
+        for name in folders.iter().flat_map(|folder| file_names(folder).unwrap_or_default()) {
             let numbers = name.split(|c: char| !c.is_ascii_digit());
             named.extend(numbers.filter_map(|number| number.parse::<u64>().ok()));
         }
@@ -122,7 +119,7 @@ impl WorkDir {
                     Work::Cert { squarings, .. } => squarings,
                     _ => work.exponent().get(),
                 };
-                (1.0, part(furthest(self.saved().join(saved_name(work))), goal))
+                (1.0, part(furthest(self.saved_work(work)), goal))
             }
         };
         let progress = weight * live.map_or(saved, |live| part(live.done, live.goal));

@@ -10,7 +10,7 @@ use minim_mersenne::Exponent;
 
 use crate::claim::Claim;
 use crate::stage::Stage;
-use crate::task::{Left, Turn, saved_name};
+use crate::task::{Left, Turn};
 use crate::{Error, TfTask, WorkDir, import, start};
 
 impl WorkDir {
@@ -138,7 +138,7 @@ impl WorkDir {
     }
 
     pub(crate) fn saved_stage(&self, exponent: Exponent, bits: &Range<u32>) -> PathBuf {
-        self.saved().join(saved_name(Work::Tf { exponent, bitlo: bits.start, bithi: bits.end }))
+        self.saved_work(Work::Tf { exponent, bitlo: bits.start, bithi: bits.end })
     }
 
     /// A stage that has been begun is continued, even if the settings would now cut another.
