@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::console::Console;
 use crate::failure::{Failure, Status};
-use crate::profile::PlotFile;
+use crate::plot_file::PlotFile;
 use crate::{Common, parse_exponent};
 
 /// What is timed when nothing is named.

@@ -53,10 +53,13 @@ impl From<minim_benches::Error> for Failure {
 
 impl From<minim_topology::Error> for Failure {
     fn from(error: minim_topology::Error) -> Self {
-        Self::new(
-            if error.is_bad_request() { Status::BadInput } else { Status::CouldNotRun },
-            error,
-        )
+        Self::of(&error, error.is_bad_request(), false)
+    }
+}
+
+impl From<minim_probe::profile::Error> for Failure {
+    fn from(error: minim_probe::profile::Error) -> Self {
+        Self::of(&error, false, error.is_failed_check())
     }
 }
 

@@ -9,6 +9,7 @@ mod failure;
 mod jobs;
 mod ll;
 mod peer_flags;
+mod plot_file;
 mod profile;
 mod prp;
 mod run;

@@ -1,8 +1,6 @@
 //! `minim profile`.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use minim_gpu::DeviceChoice;
@@ -12,6 +10,7 @@ use minim_probe::profile::{self, Bound, Company, Profile, Workload};
 
 use crate::console::Console;
 use crate::failure::{Failure, Status};
+use crate::plot_file::PlotFile;
 use crate::{Common, parse_exponent};
 
 #[derive(Args)]
@@ -22,32 +21,6 @@ pub(crate) struct Arguments {
     /// Instead, measure a test of each of these exponents beside factoring, and beside another test
     #[arg(long, value_name = "P", value_delimiter = ',', value_parser = parse_exponent, conflicts_with = "plot")]
     sharing: Vec<Exponent>,
-}
-
-impl From<profile::Error> for Failure {
-    fn from(error: profile::Error) -> Self {
-        Self::new(
-            if error.is_failed_check() { Status::FailedCheck } else { Status::CouldNotRun },
-            error,
-        )
-    }
-}
-
-/// The file of `--plot`. It is made first, so that no measurement is lost for want of it.
-pub(crate) struct PlotFile<'a>(&'a Path, File);
-
-impl<'a> PlotFile<'a> {
-    pub(crate) fn create(path: &'a Path) -> Result<Self, Failure> {
-        Ok(Self(path, File::create(path).map_err(|error| unwritable(path, error))?))
-    }
-
-    pub(crate) fn write(mut self, svg: &str) -> Result<(), Failure> {
-        self.1.write_all(svg.as_bytes()).map_err(|error| unwritable(self.0, error))
-    }
-}
-
-fn unwritable(path: &Path, error: std::io::Error) -> Failure {
-    Failure::new(Status::CouldNotRun, format_args!("cannot write {}: {error}", path.display()))
 }
 
 pub(crate) fn run(

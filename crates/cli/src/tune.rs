@@ -3,7 +3,7 @@
 use clap::Args;
 use minim_mersenne::Exponent;
 use minim_squaring::{Effort, Length, Trial, Tuning};
-use minim_workdir::{Settings, TestTask, WorkDir};
+use minim_workdir::{Settings, TestTask};
 
 use crate::console::{Console, table};
 use crate::failure::{Failure, Status};
@@ -34,8 +34,8 @@ pub(crate) fn run(
     (flags.device, task.length) = (common.device(), arguments.fft);
     let mut effort = if arguments.quick { Effort::QUICK } else { Effort::THOROUGH };
     effort.time = arguments.duration.map_or(effort.time, Into::into);
-    let folder = WorkDir::open(&common.dir, flags, &mut |event| console.show(event))?;
-    let (stop, mut has_erred) = (jobs::catch_signals()?, false);
+    let (folder, stop) = jobs::begin(&common.dir, flags, console)?;
+    let mut has_erred = false;
 
     for &exponent in &arguments.exponents {
         let tuning = folder
