@@ -17,32 +17,77 @@ pub(super) const SEGMENT_BITS: u32 = 8 * SEGMENT_BYTES as u32;
 /// Eight AVX2 registers.
 const CHUNK_BYTES: usize = 256;
 
-/// Up to here a pattern is faster than single bits, and all the patterns fit L1 beside a segment.
-const PATTERNS_BELOW: usize = 320;
+/// Up to here a pattern is faster than single bits, and all the patterns fit L1.
+const PATTERNS_BELOW: usize = 400;
 
-/// For each small prime, by its value: a period and a chunk of bytes, with bit 0 a multiple.
-static PATTERNS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
-    let mut patterns = vec![Vec::new(); PATTERNS_BELOW];
-    for prime in
-        PRIMES.iter().map(|&prime| prime as usize).take_while(|&prime| prime < PATTERNS_BELOW)
-    {
-        patterns[prime] = vec![0xff; prime + CHUNK_BYTES];
-        clear_one_by_one(&mut patterns[prime], prime, 0);
+/// Room for every prime with a pattern, in whole vectors.
+const CURSORS: usize = 96;
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(Patterns::new);
+
+/// For each small prime, a period and a chunk of bytes, with bit 0 a multiple.
+struct Patterns {
+    /// Any `u16` has a chunk after it, which spares the bounds checks.
+    bytes: Box<[u8; (1 << 16) + CHUNK_BYTES]>,
+    /// Where each pattern starts, by the value of its prime.
+    starts: [u16; PATTERNS_BELOW],
+}
+
+impl Patterns {
+    fn new() -> Self {
+        let mut patterns = Self { bytes: Box::new([0xff; _]), starts: [0; _] };
+        let mut start = 0;
+        for prime in PRIMES.iter().map(|&prime| prime as usize) {
+            let Some(slot) = patterns.starts.get_mut(prime) else { break };
+            *slot = start as u16;
+            clear_one_by_one(&mut patterns.bytes[start..][..prime + CHUNK_BYTES], prime, 0);
+            start += prime + CHUNK_BYTES;
+        }
+        patterns
     }
-    patterns
-});
+}
 
-/// A small prime's place in its pattern.
-struct Cursor {
-    pattern: &'static [u8],
-    prime: usize,
-    at: usize,
-    advance: usize,
+/// The small primes' places in their patterns, laid out so that all advance as a few vectors.
+struct Cursors {
+    count: usize,
+    starts: [u16; CURSORS],
+    primes: [u16; CURSORS],
+    at: [u16; CURSORS],
+    advances: [u16; CURSORS],
+}
+
+impl Cursors {
+    /// Takes each prime with the bit of its `first` multiple.
+    fn new(strikes: impl Iterator<Item = (usize, usize)>) -> Self {
+        let [starts, primes, at, advances] = [[0; CURSORS]; 4];
+        let mut cursors = Self { count: 0, starts, primes, at, advances };
+        for (i, (prime, first)) in strikes.enumerate() {
+            // An odd number is its own inverse modulo 8, so these periods end `first` bits into a byte.
+            let periods = 8 + first * prime % 8;
+            cursors.at[i] = ((periods * prime - first) / 8 % prime) as u16;
+            (cursors.starts[i], cursors.primes[i]) = (PATTERNS.starts[prime], prime as u16);
+            cursors.advances[i] = (CHUNK_BYTES % prime) as u16;
+            cursors.count += 1;
+        }
+        cursors
+    }
+
+    /// Where the next chunk of each pattern is.
+    #[inline(always)]
+    fn advance(&mut self) -> [u16; CURSORS] {
+        let mut offsets = [0; CURSORS];
+        for (i, offset) in offsets.iter_mut().enumerate() {
+            *offset = self.starts[i] + self.at[i];
+            let next = self.at[i] + self.advances[i];
+            self.at[i] = next.min(next.wrapping_sub(self.primes[i]));
+        }
+        offsets
+    }
 }
 
 /// Sets the bits of those `length` candidates, from `first_k` on, that none of the first `count`
 /// primes divides, and returns how many they are. The rest of their last word is cleared.
-#[multiversion(targets("x86_64+avx512f+avx2+popcnt", "x86_64+avx2+popcnt"))]
+#[multiversion(targets("x86_64+avx512bw+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt"))]
 pub(super) fn sieve(
     segment: &mut [u8; SEGMENT_BYTES],
     primes: &SievingPrimes,
@@ -54,24 +99,17 @@ pub(super) fn sieve(
     let bytes = &mut segment[..length.div_ceil(8).next_multiple_of(CHUNK_BYTES)];
     let mut strikes = primes.strikes(count, first_k).peekable();
 
-    let mut cursors = Vec::with_capacity(64);
-    while let Some((prime, first)) = strikes.next_if(|&(prime, _)| prime < PATTERNS_BELOW) {
-        // The byte of the pattern from which the next multiple is `first` bits away.
-        let periods =
-            (1..=8).find(|periods| (periods * prime - first).is_multiple_of(8)).unwrap_or_default();
-        let at = (periods * prime - first) / 8 % prime;
-        cursors.push(Cursor { pattern: &PATTERNS[prime], prime, at, advance: CHUNK_BYTES % prime });
-    }
+    let small = std::iter::from_fn(|| strikes.next_if(|&(prime, _)| prime < PATTERNS_BELOW));
+    let (mut cursors, patterns) = (Cursors::new(small), &*PATTERNS.bytes);
     for chunk in bytes.as_chunks_mut::<CHUNK_BYTES>().0 {
         let mut alive = [u64::MAX; CHUNK_BYTES / 8];
-        for cursor in &mut cursors {
-            let pattern = cursor.pattern[cursor.at..][..CHUNK_BYTES].as_chunks().0;
-            alive
-                .iter_mut()
-                .zip(pattern)
-                .for_each(|(word, bytes)| *word &= u64::from_ne_bytes(*bytes));
-            let next = cursor.at + cursor.advance;
-            cursor.at = next.min(next.wrapping_sub(cursor.prime));
+        for &offset in &cursors.advance()[..cursors.count] {
+            let pattern = patterns[offset.into()..][..CHUNK_BYTES].as_chunks().0;
+            for (word, bytes) in alive.iter_mut().zip(pattern) {
+                *word &= u64::from_ne_bytes(*bytes);
+            }
+            // Without this the compiler makes vectors across the primes, with slow gathers.
+            std::hint::black_box(());
         }
         *chunk = bytemuck::cast(alive);
     }

@@ -12,7 +12,7 @@ use crate::searcher::pipeline::Piece;
 use crate::searcher::primes::SievingPrimes;
 
 /// Where the depth settles beside an H100, and so where it starts.
-const FIRST_PRIMES_PER_THREAD: f64 = 4.0;
+const FIRST_PRIMES_PER_THREAD: f64 = 6.0;
 
 /// The share of its time that the host aims to wait: enough that the card never does.
 const SLACK: f64 = 0.06;
@@ -76,19 +76,12 @@ impl Feeder {
     ) -> Vec<u32> {
         let (start, depth) = (Instant::now(), self.depth.0 as usize);
         let segments: Vec<Piece> = pieces.iter().flat_map(|piece| piece.segments()).collect();
-        // Sieving in a buffer that stays in the cache, and copying it, beats sieving in place.
-        let sieve_one = |scratch: &mut Box<[u8; SEGMENT_BYTES]>,
-                         (bytes, segment): (&mut [u8], &Piece)| {
+        let sieve_one = |(bytes, segment): (_, &Piece)| {
             let count = primes.count_for(segment.level).min(depth);
-            let left = sieve(scratch, primes, count, segment.first_k, segment.length);
-            let used = segment.length.div_ceil(64) as usize * 8;
-            bytes[..used].copy_from_slice(&scratch[..used]);
-            left
+            sieve(bytes, primes, count, segment.first_k, segment.length)
         };
-        let work = bitmap.par_chunks_exact_mut(SEGMENT_BYTES).zip(&segments);
-        let left: Vec<u32> = self
-            .pool
-            .install(|| work.map_init(|| Box::new([0; SEGMENT_BYTES]), sieve_one).collect());
+        let work = bitmap.as_chunks_mut::<SEGMENT_BYTES>().0.par_iter_mut().zip(&segments);
+        let left: Vec<u32> = self.pool.install(|| work.map(sieve_one).collect());
         // A search too small to have all these primes says nothing about them.
         let is_telling =
             |&time: &Duration| time >= SHORTEST_TELLING_BATCH && depth <= primes.primes.len();
