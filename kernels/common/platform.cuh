@@ -14,6 +14,7 @@ using u64 = unsigned long long;
 
 #if __CUDA_ARCH__
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 
 /// The block's shared memory, whose size the launch gives.
 DEVICE void* shared_memory() {
@@ -22,6 +23,7 @@ DEVICE void* shared_memory() {
 }
 #else
 #define UNROLL
+#define NO_UNROLL
 #endif
 
 DEVICE u32 thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }

@@ -26,10 +26,10 @@ columns_begin(const __grid_constant__ Columns arguments) {
 
 extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, COLUMN_BLOCKS)
 columns(const __grid_constant__ Columns arguments) {
-    columns_to_columns(arguments);
+    carry_next_group<BOTH_WAYS>(arguments);
 }
 
 extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, COLUMN_BLOCKS)
 columns_end(const __grid_constant__ Columns arguments) {
-    columns_to_words(arguments);
+    carry_next_group<INWARD>(arguments);
 }

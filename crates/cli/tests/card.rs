@@ -162,7 +162,7 @@ fn compute_sanitizer_finds_nothing() {
     };
     for tool in ["memcheck", "racecheck", "initcheck", "synccheck"] {
         thread::scope(|scope| {
-            [86_243, 25_056_947, 82_589_933].map(|p| drop(scope.spawn(move || check(tool, p))))
+            [86_243, 25_056_947, 240_000_011].map(|p| drop(scope.spawn(move || check(tool, p))))
         });
     }
 }

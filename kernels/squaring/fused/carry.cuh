@@ -104,10 +104,10 @@ class Words {
     }
 
 public:
-    DEVICE Words(const Weights& weights, u32 group)
+    DEVICE Words(const Weights& weights, u32 group, u32 seat)
         : weights(weights),
-          first_word((threadIdx.x / 16 + threadIdx.x % 16 * COLUMN_RADIX) * 2 * COLUMNS + group * RUN_LENGTH) {
-        const Part a = weights.threads[threadIdx.x], b = weights.groups[group];
+          first_word((seat / 16 + seat % 16 * COLUMN_RADIX) * 2 * COLUMNS + group * RUN_LENGTH) {
+        const Part a = weights.threads[seat], b = weights.groups[group];
         first = {a.unweight * b.unweight, a.weight * b.weight, a.position + b.position};
     }
 

@@ -16,8 +16,11 @@ struct Columns {
 /// Where a thread's points are. The upper half of the slabs holds the rows -k, in falling order of k.
 struct ColumnPoints {
     static constexpr int PLACES = ColumnTile::PLACES, HALF = COLUMN_RADIX / 2;
+    static constexpr bool CENTRED = true;
     Complex* matrix;
     u32 group;
+
+    DEVICE int twist(int line) const { return group * GROUP_WIDTH + line; }
 
     /// The lowest pair of the slab, which stands for all of them in the choice of what L2 keeps.
     DEVICE static int first_pair(int slab) { return PLACES * (slab < HALF ? slab : COLUMN_RADIX - 1 - slab); }
@@ -28,47 +31,33 @@ struct ColumnPoints {
         return matrix + in_slab + point_index(first_pair(slab), 0, 0);
     }
 
-    DEVICE Complex operator()(int slab, int place) const { return load_point(at(slab, place), first_pair(slab)); }
+    DEVICE Complex load(int slab, int place) const { return load_point(at(slab, place), first_pair(slab)); }
 
-    DEVICE void operator()(int slab, int place, Complex value) const {
+    DEVICE void store(int slab, int place, Complex value) const {
         store_point(at(slab, place), first_pair(slab), value);
     }
 };
 
-/// Takes a group, transforms it back and carries it. Then calls `use(words)` in the threads that
-/// hold words, and returns the group.
-template <class Use> DEVICE u32 carry_next_group(Complex (&v)[16], const Columns& columns, Use use) {
+/// Takes a group, transforms it back and carries it. Then goes on, or else writes its words.
+template <Ways WAYS> DEVICE void carry_next_group(const Columns& columns) {
     // Every block has its ticket before the next launch is admitted, so launches never mix tickets.
     const Ticket ticket = take_ticket(columns.status);
     if (EARLY_ADMISSION) admit_next_kernel();
     await_previous_kernel();
-    ColumnTile::inward<1, true>(v, columns.tables, ticket.group * GROUP_WIDTH, ColumnPoints{columns.matrix, ticket.group});
-    if (ColumnTile::in_slab()) {
-        Words words(columns.weights, ticket.group);
-        words.carry(v, Mail(columns.mailboxes, ticket), columns.subtrahends[ticket.iteration], columns.status);
-        use(words);
-    }
-    return ticket.group;
+    const ColumnPoints points{columns.matrix, ticket.group};
+    ColumnTile::transform<WAYS>(columns.tables, points, [&](Complex (&v)[16], u32 seat) {
+        Words words(columns.weights, ticket.group, seat);
+        words.carry(v, Mail(columns.mailboxes, ticket, seat), columns.subtrahends[ticket.iteration], columns.status);
+        WAYS & OUTWARD ? words.weigh(v) : words.write(columns.words);
+    });
 }
 
 DEVICE void words_to_columns(const Columns& columns) {
-    Complex v[16];
-    if (ColumnTile::in_slab()) {
-        Mail::reset(columns.mailboxes, blockIdx.x);
-        Words words(columns.weights, blockIdx.x);
+    const ColumnPoints points{columns.matrix, blockIdx.x};
+    ColumnTile::transform<OUTWARD>(columns.tables, points, [&](Complex (&v)[16], u32 seat) {
+        Mail::reset(columns.mailboxes, blockIdx.x, seat);
+        Words words(columns.weights, blockIdx.x, seat);
         words.read(columns.words);
         words.weigh(v);
-    }
-    ColumnTile::outward(v, columns.tables, ColumnPoints{columns.matrix, blockIdx.x});
-}
-
-DEVICE void columns_to_columns(const Columns& columns) {
-    Complex v[16];
-    const u32 group = carry_next_group(v, columns, [&](const Words& words) { words.weigh(v); });
-    ColumnTile::outward(v, columns.tables, ColumnPoints{columns.matrix, group});
-}
-
-DEVICE void columns_to_words(const Columns& columns) {
-    Complex v[16];
-    carry_next_group(v, columns, [&](const Words& words) { words.write(columns.words); });
+    });
 }

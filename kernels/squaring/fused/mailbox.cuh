@@ -2,7 +2,8 @@
 //
 // Order. Blocks take their groups by ticket, so the block that another waits for has always started,
 // and it posts before it waits. Group 0 alone waits for a later one, the last, and so the device must
-// hold two blocks at once. Every wait is bounded, and one that ends unanswered is reported.
+// hold two blocks at once. If slabs take turns it must hold three, since group 1 then waits for
+// group 0's second turn. Every wait is bounded, and one that ends unanswered is reported.
 //
 // Freshness. A letter is one word, with the iteration's parity in its lowest bit. Each slot is written
 // exactly once an iteration, so a letter with the right parity is this iteration's, with no fence.
@@ -14,7 +15,7 @@
 #include "squaring/words.cuh"
 
 struct Mailboxes {
-    u32* letters;  // [group][run][thread]
+    u32* letters;  // [group][run][seat]
     i64* parcels;  // likewise
 };
 
@@ -31,7 +32,7 @@ DEVICE Ticket take_ticket(Status* status) {
 }
 
 class Mail {
-    static constexpr int RUNS = ColumnTile::INNER, THREADS = 16 * COLUMN_RADIX;
+    static constexpr int RUNS = ColumnTile::INNER, SEATS = ColumnTile::SEATS;
     static constexpr i32 WIDEST = (1 << 30) - 1, SEE_PARCEL = -WIDEST - 1;
 
     /// A poll takes about a microsecond, and no launch takes seconds. Counting polls, not time,
@@ -40,27 +41,28 @@ class Mail {
 
     const Mailboxes& boxes;
     const Ticket ticket;
+    const u32 seat;
 
-    DEVICE static i32 own_slot(u32 group) { return group * ROWS + threadIdx.x; }
+    DEVICE i32 own_slot(u32 group) const { return group * ROWS + seat; }
 
     /// The words before a run are in the same row of the previous group, or end the previous row.
-    /// Thread 16 * s + r holds the rows s + COLUMN_RADIX * (r + 16 * run).
+    /// Seat 16 * s + r holds the rows s + COLUMN_RADIX * (r + 16 * run).
     DEVICE i32 sender_slot() const {
         if (ticket.group > 0) return own_slot(ticket.group - 1);
-        return own_slot(GROUPS - 1) + (threadIdx.x >= 16 ? -16 : threadIdx.x > 0 ? THREADS - 17 : -1);
+        return own_slot(GROUPS - 1) + (seat >= 16 ? -16 : seat > 0 ? SEATS - 17 : -1);
     }
 
     /// Where the slot of `run` is, from the sender's first. Row 0 follows the last row.
     DEVICE i32 sender_offset(int run) const {
-        return run == 0 && ticket.group == 0 && threadIdx.x == 0 ? ROWS : run * THREADS;
+        return run == 0 && ticket.group == 0 && seat == 0 ? ROWS : run * SEATS;
     }
 
 public:
-    DEVICE Mail(const Mailboxes& boxes, Ticket ticket) : boxes(boxes), ticket(ticket) {}
+    DEVICE Mail(const Mailboxes& boxes, Ticket ticket, u32 seat) : boxes(boxes), ticket(ticket), seat(seat) {}
 
-    /// Leaves this thread's slots as an odd iteration would, ready for iteration 0.
-    DEVICE static void reset(const Mailboxes& boxes, u32 group) {
-        UNROLL for (int run = 0; run < RUNS; run++) boxes.letters[own_slot(group) + run * THREADS] = 1;
+    /// Leaves a seat's slots as an odd iteration would, ready for iteration 0.
+    DEVICE static void reset(const Mailboxes& boxes, u32 group, u32 seat) {
+        UNROLL for (int run = 0; run < RUNS; run++) boxes.letters[group * ROWS + seat + run * SEATS] = 1;
     }
 
     DEVICE void post(const i64 (&carries)[RUNS]) const {
@@ -68,12 +70,12 @@ public:
         UNROLL for (int run = 0; run < RUNS; run++) wide |= u64(carries[run] + WIDEST) > 2 * WIDEST;
         const i32 slot = own_slot(ticket.group);
         if (wide) {
-            UNROLL for (int run = 0; run < RUNS; run++) __stcg(boxes.parcels + slot + run * THREADS, carries[run]);
+            UNROLL for (int run = 0; run < RUNS; run++) __stcg(boxes.parcels + slot + run * SEATS, carries[run]);
             __threadfence();  // the parcels, before the letters that announce them
         }
         UNROLL for (int run = 0; run < RUNS; run++) {
             const u32 content = wide ? SEE_PARCEL : carries[run];
-            store_relaxed(boxes.letters + slot + run * THREADS, 2 * content + ticket.iteration % 2);
+            store_relaxed(boxes.letters + slot + run * SEATS, 2 * content + ticket.iteration % 2);
         }
     }
 
@@ -93,7 +95,9 @@ public:
         }
         if (carries[0] == SEE_PARCEL) {
             __threadfence();  // the letters, before the parcels that they announce
-            UNROLL for (int run = 0; run < RUNS; run++) carries[run] = __ldcg(boxes.parcels + slot + sender_offset(run));
+            UNROLL for (int run = 0; run < RUNS; run++) {
+                carries[run] = __ldcg(boxes.parcels + slot + sender_offset(run));
+            }
         }
     }
 };

@@ -1,7 +1,7 @@
 // The residue between kernels: a matrix of ROWS by COLUMNS complex points, two words to a point.
 //
 // Rows k and -k form pair k, as its sides 0 and 1. Rows 0 and ROWS / 2 are their own mirrors, and
-// use side 0 of the first pair and side 1 of the last. Memory is ordered as
+// use side 0 of the first pair and side 1 of the last; nothing reads the other. Memory is ordered as
 //
 //     [pair / INTERLEAVED_PAIRS][group of columns][pair % INTERLEAVED_PAIRS][side][column in the group]
 //

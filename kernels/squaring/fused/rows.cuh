@@ -31,32 +31,45 @@ DEVICE void square_tied_points(Complex& a, Complex& b, Complex root) {
     b = conjugate_of_square_less(b, e);
 }
 
-DEVICE void square_row_pair(const Rows& rows) {
+/// A block's pair of rows. A row that is its own mirror is read as both lines, and what the second
+/// makes of it goes to the pair's unused side.
+struct RowPoints {
+    static constexpr bool CENTRED = false;
+    const Rows& rows;
     const int pair = blockIdx.x, line = RowTile::line();
-    // A row that is its own mirror is read as both lines, and written from one.
-    const int side = pair == 0 ? 0 : pair == ROWS / 2 ? 1 : line;
-    auto point = [&](int slab, int place) {
+
+    DEVICE int twist(int) const { return pair; }
+
+    DEVICE Complex* at(int side, int slab, int place) const {
         return rows.matrix + point_index(pair, side, place) + slab * point_index(0, 0, RowTile::PLACES);
-    };
+    }
 
-    if (EARLY_ADMISSION) admit_next_kernel();
-    await_previous_kernel();
-    Complex v[16];
-    RowTile::inward<0, false>(v, rows.tables, pair, [&](int slab, int place) {
-        return conjugate_if(load_point(point(slab, place), pair), line);
-    });
+    DEVICE Complex load(int slab, int place) const {
+        const int side = (line & (pair != 0)) | (pair == ROWS / 2);
+        return conjugate_if(load_point(at(side, slab, place), pair), line);
+    }
 
-    if (RowTile::in_slab()) {
+    DEVICE void store(int slab, int place, Complex value) const {
+        store_point(at(line, slab, place), pair, conjugate_if(value, line));
+    }
+
+    /// Calls `use(i, root)` for each `v[i]` and `v[i + 1]` that are tied.
+    template <class Use> DEVICE void each_tie(u32 seat, Use use) const {
         // The last level's twiddles are the roots for k = 0 and 1, and each further 2 is a quarter turn.
-        const Multiplied<8> twiddles = RowTile::inner_twiddles(rows.tables, pair);
+        const Multiplied<8> twiddles = RowTile::inner_twiddles(rows.tables, pair, seat);
         Complex roots[2] = {twiddles.w[2], twiddles.w[3]};
         UNROLL for (int k = 0; k < 8; k++) {
-            square_tied_points(v[2 * k], v[2 * k + 1], roots[k % 2]);
+            use(2 * k, roots[k % 2]);
             roots[k % 2] = quarter_turn(roots[k % 2]);
         }
     }
+};
 
-    RowTile::outward(v, rows.tables, [&](int slab, int place, Complex value) {
-        if (line == side) store_point(point(slab, place), pair, conjugate_if(value, line));
+DEVICE void square_row_pair(const Rows& rows) {
+    const RowPoints points{rows};
+    if (EARLY_ADMISSION) admit_next_kernel();
+    await_previous_kernel();
+    RowTile::transform<BOTH_WAYS>(rows.tables, points, [&](Complex (&v)[16], u32 seat) {
+        points.each_tie(seat, [&](int i, Complex root) { square_tied_points(v[i], v[i + 1], root); });
     });
 }

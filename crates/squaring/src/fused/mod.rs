@@ -3,6 +3,7 @@
 //! A [`Shape`] fixes the arithmetic for a length, and so its round-off. A [`Plan`] fits that shape
 //! to a device. This file gives the kernels their buffers and launches them.
 
+mod block;
 mod multiply;
 mod options;
 mod plan;

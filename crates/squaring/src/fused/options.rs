@@ -1,9 +1,12 @@
 //! The plans that might beat the rules of thumb. All plans of one shape do the same arithmetic, so
 //! they share its round-off limit.
 
+use std::collections::BTreeSet;
+
 use minim_gpu::Limits;
 
-use super::plan::{Block, Plan};
+use super::block::{Block, OUTER_POINTS, OUTER_THREADS};
+use super::plan::Plan;
 use super::shapes::Tile;
 
 /// With fewer registers a thread, its 16 points no longer stay in them.
@@ -57,31 +60,38 @@ impl Plan {
                 pairs.filter(|&pairs| pairs < self.shape.row_pairs()).map(Change::CachedPairs),
             );
         }
-        let interleavings: &[u32] = if is_thorough { &[1, 2, 4] } else { &[1, 2] };
-        changes.extend(interleavings.iter().copied().map(Change::InterleavedPairs));
+        changes.extend([1, 2, 4].map(Change::InterleavedPairs));
         changes.retain(|&change| self.with(change) != *self && self.with(change).can_run(limits));
         changes
     }
 }
 
 impl Block {
-    /// One resident block more or fewer. A thorough search also varies the threads and the halves.
+    /// One resident block more or fewer, or the other likely size of block. A thorough search tries
+    /// every size at every count, with and without halves.
     fn neighbours(self, tile: Tile, limits: &Limits, is_thorough: bool) -> Vec<Self> {
         let fitting = |threads: u32, resident: u32| {
             let has_room = threads * resident <= MOST_RESIDENT_THREADS
                 && resident <= Self::most_by_registers(threads, FEWEST_REGISTERS, limits);
-            let blocks = [false, true].map(|halves| Self::sized(tile, threads, resident, halves));
             let fits = move |block: &Self| has_room && resident <= block.most_by_memory(limits);
-            blocks.into_iter().filter(fits).take(if is_thorough { 2 } else { 1 })
+            Self::layouts(tile, threads, resident).filter(fits).take(if is_thorough {
+                2
+            } else {
+                1
+            })
         };
-        if !is_thorough {
-            let residents = [self.resident + 1, self.resident - 1].into_iter().filter(|&n| n > 0);
-            return residents.flat_map(|resident| fitting(self.threads, resident)).collect();
+        let mut sizes: BTreeSet<u32> =
+            OUTER_POINTS.map(|points| Self::threads_holding(tile, points)).into();
+        if is_thorough {
+            sizes.insert(OUTER_THREADS);
+            let counts = sizes.into_iter().flat_map(|threads| (1..=6).map(move |n| (threads, n)));
+            return counts.flat_map(|(threads, resident)| fitting(threads, resident)).collect();
         }
-        let mut threads = vec![Self::fewest_threads(tile), Self::fewest_threads(tile).max(256)];
-        threads.dedup();
-        let sizes = threads.into_iter().flat_map(|threads| (1..=6).map(move |n| (threads, n)));
-        sizes.flat_map(|(threads, resident)| fitting(threads, resident)).collect()
+        sizes.remove(&self.threads);
+        let residents = [self.resident + 1, self.resident - 1].into_iter().filter(|&n| n > 0);
+        (residents.flat_map(|resident| fitting(self.threads, resident)))
+            .chain(sizes.into_iter().filter_map(|threads| Self::of(tile, threads, limits)))
+            .collect()
     }
 }
 
@@ -96,7 +106,7 @@ mod tests {
             for shape in SHAPES {
                 let rule = Plan::for_shape(*shape, &limits).unwrap();
                 let (few, all) = (rule.changes(&limits, false), rule.changes(&limits, true));
-                assert!((1..=9).contains(&few.len()), "{few:?}");
+                assert!((1..=12).contains(&few.len()), "{few:?}");
                 assert!(few.iter().all(|change| all.contains(change)), "{few:?}");
                 for plan in all.into_iter().map(|change| rule.with(change)) {
                     for Block { shared_bytes, resident, threads, .. } in [plan.rows, plan.columns] {

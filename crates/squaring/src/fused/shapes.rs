@@ -134,6 +134,11 @@ impl Tile {
         self.radix.next_multiple_of(2)
     }
 
+    /// The threads that all the slabs need at once.
+    pub(crate) fn seats(self) -> u32 {
+        16 * self.slabs()
+    }
+
     pub(crate) fn line_length(self) -> u32 {
         self.radix * self.places()
     }

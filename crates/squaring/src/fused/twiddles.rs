@@ -40,7 +40,7 @@ impl Twiddles {
         let middle_in =
             table(16, (0..tile.slabs()).map(|slab| of_line(slab * inner)), Root::cartesian);
         let inner_twist = |thread| of_line(thread / 16 + radix * (thread % 16));
-        let inner_in = table(inner, (0..16 * tile.slabs()).map(inner_twist), Root::cartesian);
+        let inner_in = table(inner, (0..tile.seats()).map(inner_twist), Root::cartesian);
         let middle_out = table(16, (0..inner).map(|place| root(place, places)), Root::slant);
         let outer_out = table(radix, (0..places).map(of_line), Root::slant);
 

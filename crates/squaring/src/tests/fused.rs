@@ -78,11 +78,14 @@ fn halves_fit_the_largest_tiles_into_turings_shared_memory() {
 }
 
 #[test]
-fn products_match_gmp_with_odd_radices_halves_and_interleaved_rows() {
+fn products_match_gmp_with_odd_radices_turns_halves_and_interleaved_rows() {
     // The second has the rows and the layout of 8M words.
-    for (row_radix, group_width, limits) in
-        [(7, 4, Limits::H100), (16, 2, Limits::H100), (21, 8, Limits::RTX_2080)]
-    {
+    for (row_radix, group_width, limits) in [
+        (7, 4, Limits::H100),
+        (16, 2, Limits::H100),
+        (21, 8, Limits::H100),
+        (21, 8, Limits::RTX_2080),
+    ] {
         let shape = Shape { row_radix, column_radix: 2, group_width, most_bits: 0.0 };
         let plan = Plan::for_shape(shape, &limits).unwrap();
         let [_, layout] = both_ends(2..=19 * u64::from(shape.length().words()), shape.length());
@@ -149,4 +152,19 @@ fn a_block_that_waits_in_vain_gives_up_and_says_so() {
         engine(one_at_a_time, layout, &Plan::new(layout.length, &Limits::H100).unwrap());
     engine.load(&Residue::pseudorandom(layout.exponent, 5)).unwrap();
     assert_eq!(engine.square(3, Step::Square).unwrap().suspicion, Some(Suspicion::Stalled));
+}
+
+#[test]
+fn columns_whose_slabs_take_turns_need_three_blocks_at_once() {
+    let shape = Shape { row_radix: 2, column_radix: 18, group_width: 8, most_bits: 0.0 };
+    let plan = Plan::for_shape(shape, &Limits::H100).unwrap();
+    assert!(plan.columns.threads < shape.column_tile().seats());
+    let [_, layout] = both_ends(2..=18 * u64::from(shape.length().words()), shape.length());
+    let start = Residue::pseudorandom(layout.exponent, 5);
+    let holding =
+        |blocks| engine(Shim::new(Limits::H100).with_resident_blocks(blocks), layout, &plan);
+    assert_matches_gmp(&mut holding(3), &start, 1, 3);
+    let mut crowded = holding(2);
+    crowded.load(&start).unwrap();
+    assert_eq!(crowded.square(1, Step::Square).unwrap().suspicion, Some(Suspicion::Stalled));
 }

@@ -5,7 +5,8 @@ use minim_gpu::{Limits, Program};
 use crate::fused::Plan;
 use crate::{Length, plain, slots};
 
-/// Returns the most bytes of local memory that a thread of any kernel needs.
+/// Returns the most bytes of local memory that a thread of any kernel needs. It leaves out
+/// `columns_begin`, which runs once for thousands of iterations.
 fn compile(program: &Program, limits: &Limits) -> u32 {
     let compiled =
         minim_gpu::compile(program, limits.architecture).unwrap_or_else(|error| panic!("{error}"));
@@ -14,11 +15,19 @@ fn compile(program: &Program, limits: &Limits) -> u32 {
         "{}",
         compiled.log
     );
-    let frames = compiled.log.lines().filter_map(|line| line.split_once(" bytes stack frame"));
-    let frames: Vec<u32> =
-        frames.map(|(bytes, _)| bytes.rsplit(' ').next().unwrap().parse().unwrap()).collect();
-    assert_eq!(frames.len(), program.kernels.len(), "{}", compiled.log);
-    frames.into_iter().max().unwrap()
+    let frame = |kernel: &&str| {
+        let report = compiled.log.split_once(&format!("properties for {kernel}\n")).unwrap().1;
+        report
+            .split_once(" bytes stack frame")
+            .unwrap()
+            .0
+            .rsplit(' ')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    program.kernels.iter().filter(|&&kernel| kernel != "columns_begin").map(frame).max().unwrap()
 }
 
 #[test]

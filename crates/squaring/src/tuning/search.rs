@@ -120,9 +120,9 @@ mod tests {
 
     #[test]
     fn only_a_thorough_search_finds_an_unlikely_plan() {
-        let card = |plan: &Plan| Some(50.0 * cost(plan.interleaved_pairs != 4));
-        assert_eq!(search(false, card).ranking()[0].interleaved_pairs, 2);
-        assert_eq!(search(true, card).ranking()[0].interleaved_pairs, 4);
+        let card = |plan: &Plan| Some(50.0 * cost(plan.rows.threads != 256));
+        assert_eq!(search(false, card).ranking()[0].rows.threads, 128);
+        assert_eq!(search(true, card).ranking()[0].rows.threads, 256);
     }
 
     #[test]
