@@ -40,3 +40,15 @@ impl Memo {
             .map_err(|error| Error::NoTuningCache { cause: error.to_string() })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_of_format_1_is_read() {
+        let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../cli/tests/samples/tuning-1");
+        let plans = Memo { path: Some(sample.into()) }.read().unwrap();
+        assert!(plans.starts_with(br#"[{"shape":{"row_radix":7,"#));
+    }
+}
