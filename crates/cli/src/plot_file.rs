@@ -11,14 +11,14 @@ pub(crate) struct PlotFile<'a>(&'a Path, File);
 
 impl<'a> PlotFile<'a> {
     pub(crate) fn create(path: &'a Path) -> Result<Self, Failure> {
-        Ok(Self(path, File::create(path).map_err(|error| unwritable(path, error))?))
+        Ok(Self(path, File::create(path).map_err(unwritable(Status::BadInput, path))?))
     }
 
     pub(crate) fn write(mut self, svg: &str) -> Result<(), Failure> {
-        self.1.write_all(svg.as_bytes()).map_err(|error| unwritable(self.0, error))
+        self.1.write_all(svg.as_bytes()).map_err(unwritable(Status::CouldNotRun, self.0))
     }
 }
 
-fn unwritable(path: &Path, error: std::io::Error) -> Failure {
-    Failure::new(Status::CouldNotRun, format_args!("cannot write {}: {error}", path.display()))
+fn unwritable(status: Status, path: &Path) -> impl Fn(std::io::Error) -> Failure {
+    move |error| Failure::new(status, format_args!("cannot write {}: {error}", path.display()))
 }

@@ -20,6 +20,6 @@ fn a_plot_has_a_line_for_each_test_that_was_timed() {
 #[test]
 fn a_plot_that_cannot_be_made_is_refused_before_any_timing() {
     let folder = Folder::new();
-    folder.minim("bench 9973 --duration 1h --plot no/speed.svg").assert_refused(3, "no/speed.svg");
+    folder.minim("bench 9973 --duration 1h --plot no/speed.svg").assert_refused(2, "no/speed.svg");
     folder.minim("bench --tf 67:28 --plot speed.svg").assert_refused(2, "name an exponent");
 }
