@@ -64,8 +64,7 @@ impl Rig {
     pub(crate) fn lanes(self) -> usize {
         match self {
             Self::LlBeyondL2 | Self::Transfers => 3,
-            // LL gets its share of the card in the gaps that a single lane of factoring leaves.
-            Self::TfBesideLl | Self::Memory => 1,
+            Self::Memory => 1,
             _ => 2,
         }
     }

@@ -77,7 +77,7 @@ fn work_in(bench: &Bench, crew: &Crew, work: &mut dyn Work) -> Result<(), Troubl
                 (bench.tell)(Event::Replayed { number, replay });
             }
         }
-        if crew.stint.is_over() {
+        if crew.is_over() {
             return Ok(());
         }
         work.next_piece()?;

@@ -94,8 +94,11 @@ fn run_rounds(bench: &Bench, lanes: &[Lane]) {
 fn run_phase(bench: &Bench, lanes: &[Lane], phase: Phase, mut fault: Option<Fault>) -> bool {
     (bench.tell)(Event::Began { phase });
     let (stint, (at_work, all_done)) = (Arc::new(Stint::new(phase, bench.plan)), mpsc::channel());
+    let mut first = None;
     for &rig in phase.rigs() {
-        let crew = Arc::new(Crew::new(stint.clone(), rig, fault.take(), at_work.clone()));
+        let leader = first.clone().unwrap_or_default();
+        let crew = Arc::new(Crew::new(stint.clone(), rig, fault.take(), leader, at_work.clone()));
+        first.get_or_insert(Arc::downgrade(&crew));
         lanes.iter().filter(|lane| lane.rig == rig).for_each(|lane| lane.join(crew.clone()));
     }
     drop(at_work);

@@ -10,9 +10,6 @@ use super::rhythm;
 use super::stint::Crew;
 use crate::Phase;
 
-/// A piece may run this share of a phase's length past its end.
-const OVERRUN: f64 = 0.25;
-
 pub(crate) struct Pace<'a> {
     crew: &'a Crew,
     card: Option<MutexGuard<'a, ()>>,
@@ -64,6 +61,6 @@ impl<'a> Pace<'a> {
     pub(crate) fn has_time_for(&self, steps: u64) -> bool {
         let (stint, needed) =
             (&self.crew.stint, self.meter.recent_step_time().mul_f64(steps as f64));
-        stint.elapsed() + needed <= stint.length.mul_f64(1.0 + OVERRUN)
+        stint.elapsed() + needed <= stint.deadline()
     }
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use crate::event::Progress;
@@ -17,11 +17,16 @@ use crate::{Amount, Fault, Phase};
 const LONG_SLICE: Duration = Duration::from_millis(50);
 const SHORT_SLICE: Duration = Duration::from_millis(6);
 
+/// A piece may run this share of a phase's length past its end.
+const OVERRUN: f64 = 0.25;
+
 pub(super) struct Stint {
     pub(super) phase: Phase,
     pub(super) length: Duration,
     is_polite: bool,
     is_halted: AtomicBool,
+    /// Held by the lane whose LL is on the card.
+    squaring: Mutex<()>,
     books: Mutex<Books>,
 }
 
@@ -41,6 +46,7 @@ impl Stint {
             length: plan.phase_length,
             is_polite: plan.polite,
             is_halted: AtomicBool::new(false),
+            squaring: Mutex::new(()),
             books: Mutex::new(books),
         }
     }
@@ -58,8 +64,9 @@ impl Stint {
         self.is_halted.load(Ordering::Relaxed)
     }
 
-    pub(super) fn is_over(&self) -> bool {
-        self.is_halted() || self.elapsed() >= self.length
+    /// The time by which its last piece should be done.
+    pub(super) fn deadline(&self) -> Duration {
+        self.length.mul_f64(1.0 + OVERRUN)
     }
 
     /// Notes that `rig` has done so many of its units. Only the phase's first rig sets its speed.
@@ -90,6 +97,8 @@ pub(super) struct Crew {
     card: Mutex<()>,
     has_begun: AtomicBool,
     fault: Option<Fault>,
+    /// The crew of the phase's first rig, if this is another's.
+    leader: Weak<Crew>,
     /// Dropped when the last lane is done, which is how the phase is known to have ended.
     _at_work: Sender<Infallible>,
 }
@@ -99,6 +108,7 @@ impl Crew {
         stint: Arc<Stint>,
         rig: Rig,
         fault: Option<Fault>,
+        leader: Weak<Self>,
         at_work: Sender<Infallible>,
     ) -> Self {
         Self {
@@ -107,6 +117,7 @@ impl Crew {
             card: Mutex::new(()),
             has_begun: AtomicBool::new(false),
             fault,
+            leader,
             _at_work: at_work,
         }
     }
@@ -120,18 +131,52 @@ impl Crew {
 
     /// Waits for the other lanes to leave the card, if they take turns on it.
     pub(super) fn await_card(&self) -> Option<MutexGuard<'_, ()>> {
-        self.rig.takes_turns().then(|| lock(&self.card))
+        if self.rig.takes_turns() {
+            return Some(lock(&self.stint.squaring));
+        }
+        // LL gets its share in the gaps that a single lane of factoring leaves. While LL loads or
+        // checks, a second lane closes them.
+        let is_beside_ll = self.rig == Rig::TfBesideLl && self.stint.squaring.try_lock().is_err();
+        is_beside_ll.then(|| lock(&self.card))
+    }
+
+    /// Other work keeps the card busy through the leader's last check. It stops at the deadline all
+    /// the same, so that a leader which hangs leaves the worker silent.
+    pub(super) fn is_over(&self) -> bool {
+        let stint = &self.stint;
+        let end = if self.leader.strong_count() > 0 { stint.deadline() } else { stint.length };
+        stint.is_halted() || stint.elapsed() >= end
     }
 
     /// Whether there is time for another piece, and the fault that it is to suffer. However short
     /// the phase, its first piece is done.
     pub(super) fn claim_piece(&self) -> (bool, Option<Fault>) {
         let is_first = !self.has_begun.swap(true, Ordering::Relaxed);
-        (is_first || !self.stint.is_over(), self.fault.filter(|_| is_first))
+        (is_first || !self.is_over(), self.fault.filter(|_| is_first))
     }
 }
 
 /// A lane's panic ends the worker anyway, so the others need not panic too.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+    use crate::Request;
+
+    #[test]
+    fn factoring_takes_turns_only_while_ll_is_on_the_card() {
+        let plan = Plan::new(&Request::default(), None).unwrap();
+        let stint = Arc::new(Stint::new(Phase::Together, &plan));
+        let [ll, factoring] = [Rig::LlBeyondL2, Rig::TfBesideLl]
+            .map(|rig| Crew::new(stint.clone(), rig, None, Weak::new(), mpsc::channel().0));
+        let turn = ll.await_card();
+        assert!(factoring.await_card().is_some());
+        drop(turn);
+        assert!(factoring.await_card().is_none());
+    }
 }
