@@ -25,7 +25,7 @@ pub(crate) struct Multiplier {
 impl Multiplier {
     pub(super) fn new(gpu: &dyn Backend, plan: &Plan, rows: RowsArgument) -> Result<Self, Error> {
         let [rows_keep, rows_multiply] = plan.multiplying_program().kernels_on(gpu)?;
-        let points = plan.shape.row_pairs() * plan.shape.row_tile().slabs() * 256;
+        let points = plan.shape.row_pairs() * plan.shape.row_tile().seats() * 16;
         let spectrum = Buffer::zeroed(gpu, points as usize)?;
         let mut grid = plan.rows_grid();
         grid.overlaps = false;

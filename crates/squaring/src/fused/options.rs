@@ -70,15 +70,12 @@ impl Block {
     /// One resident block more or fewer, or the other likely size of block. A thorough search tries
     /// every size at every count, with and without halves.
     fn neighbours(self, tile: Tile, limits: &Limits, is_thorough: bool) -> Vec<Self> {
+        let most_layouts = if is_thorough { 2 } else { 1 };
         let fitting = |threads: u32, resident: u32| {
             let has_room = threads * resident <= MOST_RESIDENT_THREADS
                 && resident <= Self::most_by_registers(threads, FEWEST_REGISTERS, limits);
             let fits = move |block: &Self| has_room && resident <= block.most_by_memory(limits);
-            Self::layouts(tile, threads, resident).filter(fits).take(if is_thorough {
-                2
-            } else {
-                1
-            })
+            Self::layouts(tile, threads, resident).filter(fits).take(most_layouts)
         };
         let mut sizes: BTreeSet<u32> =
             OUTER_POINTS.map(|points| Self::threads_holding(tile, points)).into();

@@ -5,9 +5,8 @@ use minim_gpu::{Limits, Program};
 use crate::fused::Plan;
 use crate::{Length, plain, slots};
 
-/// Returns the most bytes of local memory that a thread of any kernel needs. It leaves out
-/// `columns_begin`, which runs once for thousands of iterations.
-fn compile(program: &Program, limits: &Limits) -> u32 {
+/// Returns each kernel's name, with the bytes of local memory that a thread of it needs.
+fn compile(program: &Program, limits: &Limits) -> Vec<(String, u32)> {
     let compiled =
         minim_gpu::compile(program, limits.architecture).unwrap_or_else(|error| panic!("{error}"));
     assert!(
@@ -15,26 +14,24 @@ fn compile(program: &Program, limits: &Limits) -> u32 {
         "{}",
         compiled.log
     );
-    let frame = |kernel: &&str| {
-        let report = compiled.log.split_once(&format!("properties for {kernel}\n")).unwrap().1;
-        report
-            .split_once(" bytes stack frame")
-            .unwrap()
-            .0
-            .rsplit(' ')
-            .next()
-            .unwrap()
-            .parse()
-            .unwrap()
+    let frame = |report: &str| {
+        let (name, rest) = report.split_once('\n')?;
+        let bytes = rest.split_once(" bytes stack frame")?.0.rsplit(' ').next()?;
+        Some((name.to_owned(), bytes.parse().ok()?))
     };
-    program.kernels.iter().filter(|&&kernel| kernel != "columns_begin").map(frame).max().unwrap()
+    let frames: Vec<_> = compiled.log.split("properties for ").skip(1).filter_map(frame).collect();
+    assert_eq!(frames.len(), program.kernels.len(), "{}", compiled.log);
+    frames
 }
 
 #[test]
 fn the_plain_kernels_compile_without_spills() {
     for limits in [Limits::RTX_2080, Limits::H100] {
-        assert_eq!(compile(&plain::program(plain::RUN_LENGTH), &limits), 0);
-        assert_eq!(compile(&slots::program(), &limits), 0);
+        for program in [plain::program(plain::RUN_LENGTH), slots::program()] {
+            for (kernel, local_bytes) in compile(&program, &limits) {
+                assert_eq!(local_bytes, 0, "{kernel}");
+            }
+        }
     }
 }
 
@@ -43,9 +40,12 @@ fn the_fused_kernels_compile_with_few_spills() {
     for limits in [Limits::RTX_2080, Limits::H100] {
         for kibiwords in [32, 1344, 4096, 7680, 9216, 13_824, 18_432] {
             let plan = Plan::new(Length(kibiwords << 10), &limits).unwrap();
-            for program in [plan.program(), plan.multiplying_program()] {
-                let local_bytes = compile(&program, &limits);
-                assert!(local_bytes <= 128, "{local_bytes} bytes for {plan:?}");
+            let has_turns = plan.columns.threads < plan.shape.column_tile().seats();
+            let programs = [plan.program(), plan.multiplying_program()];
+            for (kernel, bytes) in programs.iter().flat_map(|program| compile(program, &limits)) {
+                // Turns make this one spill more, but it runs once for a whole batch of iterations.
+                let most = if has_turns && kernel == "columns_begin" { 384 } else { 128 };
+                assert!(bytes <= most, "{bytes} bytes in {kernel} for {plan:?}");
             }
         }
     }
