@@ -7,7 +7,7 @@ use itertools::Itertools;
 use minim_gpu::{DeviceChoice, Survey};
 use minim_job::Event;
 use minim_mersenne::Exponent;
-use minim_probe::profile::{self, Profile, SharingReport, WorkloadProfile};
+use minim_probe::profile::{self, Profile, SharingReport, Trial, WorkloadProfile};
 use minim_squaring::EngineKind;
 
 use crate::common::{Common, parse_exponent};
@@ -38,13 +38,13 @@ pub(crate) fn run(arguments: &Arguments, common: &Common, console: &mut Console)
     let device = survey.choose_fastest(&choice, &minim_squaring::expected_seconds)?;
     if !arguments.sharing.is_empty() {
         return arguments.sharing.iter().try_for_each(|&exponent| {
-            let report = SharingReport::measure(device, exponent, arguments.engine)?;
-            let engine = report.engine.as_deref().unwrap_or_default();
-            let gains = report.gains.iter().map(ToString::to_string);
-            for line in gains.chain([report.pair.to_string()]) {
+            let mut trial = Trial::new(device, exponent, arguments.engine)?;
+            let (gains, pair) = (trial.beside_factoring()?, trial.beside_test(exponent)?);
+            let engine = trial.engine().to_string();
+            for line in gains.iter().map(ToString::to_string).chain([pair.to_string()]) {
                 console.print(format_args!("M{exponent} on {engine}: {line}"))?;
             }
-            console.print_json(&report)
+            console.print_json(&SharingReport { exponent, engine, gains, pair })
         });
     }
     let plot = arguments.plot.as_deref().map(PlotFile::create).transpose()?;

@@ -13,7 +13,7 @@ use minim_factoring::Share;
 use minim_gpu::DeviceChoice;
 use minim_job::{Parent, Stop};
 use minim_mersenne::Exponent;
-use minim_probe::profile;
+use minim_probe::profile::{MIN_WORTHWHILE_SUM, Trial};
 use minim_workdir::{JobOptions, Settings};
 
 use crate::protocol::{Order, Reply, TrialResult, WorkerError, WorkerSetup};
@@ -87,12 +87,13 @@ fn make_trial(context: &WorkerContext, tests: &[Exponent]) -> Result<TrialResult
         let report = &mut |event| parent.reply(&Reply::Event(event));
         flags.tune_if_new(exponent, exponent.get(), &JobOptions::default(), stop, report);
     }
-    let (summary, is_worth_it, share) = if let [first, second] = *tests {
-        let gain = profile::pairing(gpu, [first, second], None)?;
-        (gain.to_string(), gain.is_worth_it(), Share::HALF)
+    let mut trial = Trial::new(gpu, tests[0], None)?;
+    let (summary, sum, share) = if let Some(&second) = tests.get(1) {
+        let gain = trial.beside_test(second)?;
+        (gain.to_string(), gain.0 + gain.1, Share::HALF)
     } else {
-        let gain = profile::sharing(gpu, tests[0], None)?[0];
-        (gain.to_string(), gain.is_worth_it(), gain.share)
+        let gain = trial.beside_factoring()?[0];
+        (gain.to_string(), gain.test + gain.factoring, gain.share)
     };
-    Ok(TrialResult { summary, share: is_worth_it.then_some(share) })
+    Ok(TrialResult { summary, share: (sum >= MIN_WORTHWHILE_SUM).then_some(share) })
 }

@@ -24,9 +24,9 @@ pub use bound::{Bound, Evidence};
 pub use error::Error;
 use error::need_cuda;
 use load::{Load, LoadKind};
-pub use sharing::{Gain, PairGain, SharingReport, pairing, sharing};
+pub use sharing::{Gain, MIN_WORTHWHILE_SUM, PairGain, SharingReport, Trial};
 pub use speed::{floor_us, ghz_days_per_day, us_per_iteration};
-use timing::{Background, SHORT_WINDOW, Timed, rate};
+use timing::{SHORT_WINDOW, Timed, rate, rates_together};
 use workload::{Factoring, Workload};
 
 /// Long enough for the power sensor, which averages over a second.
@@ -193,9 +193,5 @@ pub fn measure(
 /// The rate of `work` while another stream keeps one block of `load` on every multiprocessor.
 fn rate_beside(work: &mut dyn Timed, device: &Device, load: LoadKind) -> Result<f64, Error> {
     let open = || Load::partial(&*device.open()?, load);
-    Background::during(open, |background| {
-        // The load's first step sizes its launches, which needs an idle card.
-        background.lap(None);
-        rate(work, SHORT_WINDOW)
-    })
+    Ok(rates_together(work, open, SHORT_WINDOW)?[0])
 }

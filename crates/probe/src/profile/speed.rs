@@ -27,7 +27,7 @@ pub fn floor_us(device: &Device, words: u32) -> Result<f64, Error> {
 /// The speed of factoring, from a few seconds of it at most, however slow the device.
 pub fn ghz_days_per_day(device: &Device) -> Result<f64, Error> {
     const MIN_STEP_TIME: Duration = Duration::from_millis(400);
-    let (mut factoring, mut per_class) = (Factoring::start(device)?, 1 << 12);
+    let (mut factoring, mut per_class) = (Factoring::start(device, None)?, 1 << 12);
     loop {
         factoring.search = Factoring::search(per_class);
         let start = Instant::now();

@@ -1,10 +1,9 @@
 //! Timing work on a card: alone, or while other work runs on a second thread and stream.
 
-use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
-
-use minim_factoring::Share;
 
 use super::Error;
 
@@ -15,9 +14,6 @@ pub(super) const SHORT_WINDOW: Duration = Duration::from_millis(300);
 pub(super) trait Timed {
     /// Does a little more, and returns how many units that was.
     fn step(&mut self) -> Result<f64, Error>;
-
-    /// Limits it to a share of the card, if it is factoring.
-    fn set_share(&mut self, _share: Option<Share>) {}
 }
 
 /// Units a second, over at least `window`, after a step to warm up.
@@ -30,94 +26,66 @@ pub(super) fn rate(work: &mut dyn Timed, window: Duration) -> Result<f64, Error>
     Ok(units / start.elapsed().as_secs_f64())
 }
 
-/// Work that another thread steps without a pause, and times in laps as a stopwatch does.
-pub(super) struct Background {
-    shares: Sender<Option<Share>>,
-    rates: Receiver<f64>,
-}
-
-impl Background {
-    /// Keeps the work from `open` running for as long as `foreground` takes.
-    pub(super) fn during<W: Timed, T>(
-        open: impl FnOnce() -> Result<W, Error> + Send,
-        foreground: impl FnOnce(Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let ((shares, next_shares), (lap_rates, rates)) = (mpsc::channel(), mpsc::channel());
-        let background = move || -> Result<(), Error> {
-            let (mut work, mut start, mut units) = (open()?, Instant::now(), 0.0);
-            loop {
-                units += work.step()?;
-                match next_shares.try_recv() {
-                    Ok(share) => {
-                        let _ = lap_rates.send(units / start.elapsed().as_secs_f64());
-                        work.set_share(share);
-                        (start, units) = (Instant::now(), 0.0);
-                    }
-                    Err(TryRecvError::Empty) => {}
-                    Err(TryRecvError::Disconnected) => return Ok(()),
-                }
-            }
-        };
-        thread::scope(|scope| {
-            let thread = scope.spawn(background);
-            let result = foreground(Self { shares, rates });
-            thread.join().expect("timed work does not panic").and(result)
-        })
-    }
-
-    /// Ends the lap after the current step, returns its units a second, and begins one at `share`.
-    /// If the work has failed this is NaN, and [`Self::during`] returns the error.
-    pub(super) fn lap(&self, share: Option<Share>) -> f64 {
-        let _ = self.shares.send(share);
-        self.rates.recv().unwrap_or(f64::NAN)
-    }
-
-    /// The same, but it steps `work` while it waits, so that both have the card to the lap's end.
-    pub(super) fn lap_beside(&self, share: Share, work: &mut dyn Timed) -> Result<f64, Error> {
-        let _ = self.shares.send(Some(share));
-        loop {
-            match self.rates.try_recv() {
-                Err(TryRecvError::Empty) => work.step()?,
-                rate => return Ok(rate.unwrap_or(f64::NAN)),
-            };
+/// The rates of `first` and of the work from `open_second`, while both run.
+pub(super) fn rates_together<W: Timed>(
+    first: &mut dyn Timed,
+    open_second: impl FnOnce() -> Result<W, Error> + Send,
+    window: Duration,
+) -> Result<[f64; 2], Error> {
+    let (both_ready, untimed) = (Barrier::new(2), AtomicU8::new(2));
+    let time = |work: Result<&mut dyn Timed, Error>| -> Result<f64, Error> {
+        both_ready.wait();
+        let timed = work.and_then(|work| Ok((rate(work, window)?, work)));
+        untimed.fetch_sub(1, SeqCst);
+        let (rate, work) = timed?;
+        // The one that is timed sooner goes on, so that the other never has the card to itself.
+        while untimed.load(SeqCst) > 0 {
+            work.step()?;
         }
-    }
+        Ok(rate)
+    };
+    // A first step compiles kernels and sizes launches, which needs an idle card.
+    let second = || match open_second().and_then(|mut work| work.step().map(|_| work)) {
+        Ok(mut work) => time(Ok(&mut work)),
+        Err(error) => time(Err(error)),
+    };
+    thread::scope(|scope| {
+        let (second, first) = (scope.spawn(second), time(Ok(first)));
+        Ok([first?, second.join().expect("timed work does not panic")?])
+    })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::AtomicU32;
+
     use super::*;
 
-    /// Does one unit a millisecond at most, and none while it has a share.
-    #[derive(Default)]
-    struct Sleeper(Option<Share>);
+    /// Sleeps for so many milliseconds in each step, and counts its steps.
+    struct Sleeper<'a>(u64, &'a AtomicU32);
 
-    impl Timed for Sleeper {
+    impl Timed for Sleeper<'_> {
         fn step(&mut self) -> Result<f64, Error> {
-            thread::sleep(Duration::from_millis(1));
-            Ok(if self.0.is_some() { 0.0 } else { 1.0 })
-        }
-
-        fn set_share(&mut self, share: Option<Share>) {
-            self.0 = share;
+            thread::sleep(Duration::from_millis(self.0));
+            self.1.fetch_add(1, SeqCst);
+            Ok(1.0)
         }
     }
 
     #[test]
-    fn each_lap_counts_only_the_steps_at_its_own_share() {
-        let laps = |background: Background| {
-            let first = background.lap_beside(Share::ALL[0], &mut Sleeper::default())?;
-            Ok([first, background.lap(None), background.lap(None)])
-        };
-        let rates = Background::during(|| Ok(Sleeper::default()), laps).unwrap();
-        assert_eq!(rates.map(|rate| rate > 0.0 && rate <= 1000.0), [true, false, true]);
-        assert_eq!(rates[1], 0.0);
+    fn quick_work_goes_on_until_the_slow_work_beside_it_is_timed() {
+        let (quick, slow) = (AtomicU32::new(0), AtomicU32::new(0));
+        let (first, window) = (&mut Sleeper(1, &quick), Duration::from_micros(500));
+        let rates = rates_together(first, || Ok(Sleeper(250, &slow)), window).unwrap();
+        assert!(rates[0] <= 1000.0 && rates[1] <= 4.0, "{rates:?}");
+        // Timing it takes two steps.
+        assert!(quick.load(SeqCst) > 2);
     }
 
     #[test]
-    fn a_failure_in_the_background_is_returned_in_place_of_the_result() {
-        let open = || Err::<Sleeper, _>(Error::NoCacheFolder);
-        let result = Background::during(open, |background| Ok(background.lap(None)));
+    fn a_failure_to_open_the_second_work_is_returned() {
+        let (steps, open) = (AtomicU32::new(0), || Err::<Sleeper, _>(Error::NoCacheFolder));
+        let result = rates_together(&mut Sleeper(1, &steps), open, Duration::from_millis(1));
         assert!(matches!(result, Err(Error::NoCacheFolder)));
     }
 }

@@ -99,7 +99,7 @@ impl Workload {
                 (Box::new(squaring), Cost::of_iteration(engine, length, &device.limits))
             }
             Self::Factoring => {
-                let factoring = Factoring::start(device)?;
+                let factoring = Factoring::start(device, None)?;
                 let (arithmetic, per_squaring) =
                     match factoring.searcher.kernel_name(&factoring.search).starts_with("int") {
                         true => (LoadKind::Integer, 15.0),
@@ -167,10 +167,12 @@ impl Factoring {
         units_per_second * 86_400.0 * exponent(Self::P).factoring_credit(75..76) / units
     }
 
-    pub(super) fn start(device: &Device) -> Result<Self, Error> {
+    /// With a `share`, it is limited to that part of the card.
+    pub(super) fn start(device: &Device, share: Option<Share>) -> Result<Self, Error> {
         let request = SearcherChoice { device: device.choice(), ..Default::default() };
-        let search = Self::search(Self::PER_CLASS);
-        Ok(Self { searcher: minim_factoring::open(&request)?.searcher, search })
+        let mut searcher = minim_factoring::open(&request)?.searcher;
+        searcher.limit_to(share);
+        Ok(Self { searcher, search: Self::search(Self::PER_CLASS) })
     }
 
     /// The first `per_class` values of k in each class.
@@ -189,10 +191,6 @@ impl Timed for Factoring {
         }
         let per_class = (self.search.k().end - self.search.k().start) / u128::from(CLASS_MODULUS);
         Ok(classes.len() as f64 * per_class as f64)
-    }
-
-    fn set_share(&mut self, share: Option<Share>) {
-        self.searcher.limit_to(share);
     }
 }
 
