@@ -56,12 +56,7 @@ impl WorkDir {
 impl Claim<'_> {
     /// Gives the job, or its first stage, the result in `journal`.
     pub(crate) fn finish(&self, journal: &Journal, report: Report) -> Result<(), Error> {
-        let write = || journal.write(&self.journal);
-        let retry = |error: minim_store::Error| match error.is_full_disk() {
-            true => kind_of(journal.outcome.work).free_disk(self.folder).and_then(|()| write()),
-            false => Err(error),
-        };
-        if let Err(cause) = write().or_else(retry) {
+        if let Err(cause) = journal.write(&self.journal) {
             return Err(Error::ResultUnstored { cause, line: journal.line.clone() });
         }
         self.append_result(journal, false, report)?;
@@ -99,12 +94,10 @@ impl Claim<'_> {
 
     fn append_result(
         &self,
-        Journal { line, outcome, assignment, .. }: &Journal,
+        Journal { line, assignment, .. }: &Journal,
         may_be_there: bool,
         report: Report,
     ) -> Result<(), Error> {
-        // On a full disk the result needs the room. What stays is removed with the checkpoints.
-        drop(kind_of(outcome.work).free_disk(self.folder));
         let results = self.folder.results_path(assignment.as_ref().map(|each| each.file.as_str()));
         append_result(&results, line, may_be_there, self.stop, report)
             .map_err(|cause| Error::ResultWaiting { cause: Box::new(cause), line: line.clone() })
@@ -123,7 +116,7 @@ impl Claim<'_> {
                 .edit(|text| kind.update_lines(text, *work, outcome, *rest), self.stop, report)
                 .map_err(|cause| Error::LineWaiting { cause: Box::new(cause) })?;
         }
-        kind.deliver(self.folder, outcome)?;
+        kind.deliver(self.folder, outcome, self.stop, report)?;
         // A line's result covers whichever of its shorter stages had been begun.
         let names =
             if assignment.is_some() { kind.resumable_names() } else { vec![kind.saved_name()] };

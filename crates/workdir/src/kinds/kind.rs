@@ -78,11 +78,6 @@ pub(crate) trait Kind {
 
     // Its result. A replay repeats these steps, so each must be safe to repeat.
 
-    /// Removes whatever only an unfinished job needs, to make room for the result.
-    fn free_disk(&self, _: &WorkDir) -> Result<(), minim_store::Error> {
-        Ok(())
-    }
-
     /// Takes the finished `work` out of a work file, or leaves the `rest` of it. Returns whether
     /// that changed anything.
     fn update_lines(
@@ -95,8 +90,8 @@ pub(crate) trait Kind {
         text.settle(work, None)
     }
 
-    /// Hands over any file that follows the result.
-    fn deliver(&self, _: &WorkDir, _: &Outcome) -> Result<(), Error> {
+    /// Hands over any file that follows the result. Its checkpoints are still there.
+    fn deliver(&self, _: &WorkDir, _: &Outcome, _: &Stop, _: Report) -> Result<(), Error> {
         Ok(())
     }
 

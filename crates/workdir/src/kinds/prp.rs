@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use minim_gimps::{Line, PrpRequest, PrpResult, Work};
-use minim_job::{Event, Report};
+use minim_job::{Event, Report, Stop};
 use minim_mersenne::{Cofactor, Exponent};
 use minim_primality::{PrpFiles, PrpOutcome, Status};
 
@@ -110,13 +110,14 @@ impl Kind for Prp {
         Ok(run.end(prp.test.status, outcome(&prp), result(prp), report))
     }
 
-    /// The proof has been made from its residues by now, if it could be.
-    fn free_disk(&self, folder: &WorkDir) -> Result<(), minim_store::Error> {
-        minim_store::remove_folder(&self.files(folder).residues())
-    }
-
     /// AutoPrimeNet uploads whatever is moved to `proof/`, and PrimeNet refuses a proof without a result.
-    fn deliver(&self, folder: &WorkDir, outcome: &Outcome) -> Result<(), Error> {
+    fn deliver(
+        &self,
+        folder: &WorkDir,
+        outcome: &Outcome,
+        _: &Stop,
+        _: Report,
+    ) -> Result<(), Error> {
         let (made, proofs) = (self.files(folder).proof(), folder.path.join("proof"));
         match outcome.typed::<PrpOutcome>().and_then(|prp| prp.proof) {
             Some(proof) if made.exists() => {
