@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use itertools::Itertools;
 use minim_workdir::{JobOptions, Outcome, Queue, Runner, Settings, Source, Summary, Work, WorkDir};
 
 use crate::common::{Common, catch_signals};
@@ -52,7 +53,7 @@ pub(crate) fn run_named(
     print_outcome(&outcome, console)
 }
 
-/// Runs the lines of `command` in `file`, or else in the work folder's default one.
+/// Runs the lines of `command` in `file`, or else in the work folder's usual ones.
 pub(crate) fn run_file(
     file: Option<PathBuf>,
     command: &'static str,
@@ -69,7 +70,8 @@ pub(crate) fn run_file(
         print_outcome(&outcome, console)?;
     }
     let (summary, set_aside) = queue.close(&mut |event| console.show(event));
-    print_summary(&format!("{}: ", sources[0].path().display()), summary, console)?;
+    let files = sources.iter().map(|source| source.path().display().to_string()).join(", ");
+    print_summary(&format!("{files}: "), summary, console)?;
     set_aside.map_or_else(|| check_lines(summary), |error| Err(error.into()))
 }
 

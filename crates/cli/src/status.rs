@@ -21,7 +21,10 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
     let status = minim_workdir::status(&sources)?;
     let mut lines = table(["Job", "Done", "Speed", "Left"], status.jobs.iter().map(row));
     lines.extend(
-        status.skipped.iter().map(|each| format!("line {} is skipped: {}", each.line, each.reason)),
+        status
+            .skipped
+            .iter()
+            .map(|each| format!("line {} of {} is skipped: {}", each.line, each.file, each.reason)),
     );
     console.print_all(lines)?;
     console.print_json(&status)

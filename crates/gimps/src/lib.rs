@@ -12,4 +12,4 @@ mod work;
 
 pub use result::{Author, CertResult, LlResult, PrpResult, ResultLine, Squarings, TfResult};
 pub use text::{TextError, read_text};
-pub use work::{Entry, JobLine, Line, LineError, PrpRequest, Work, WorkFile};
+pub use work::{Entry, JobLine, Line, LineEdits, LineError, PrpRequest, Work, WorkFile};

@@ -11,3 +11,4 @@ pub use linux::process::{
     become_worker, bind_this_thread, has_process_ended, peak_resident_bytes, raise_on_stop_request,
     this_program,
 };
+pub use linux::shared_file::{append_to, hard_link_id, has_writer, keep_others_out};

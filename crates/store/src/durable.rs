@@ -2,13 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::Error;
 
-/// Ends the name of a file that is still being written. A kill can leave one behind.
+/// The start and the end of the name of a file that is still being written. A kill can leave one behind.
+const PARTIAL_PREFIX: &str = ".tmp";
 const PARTIAL_SUFFIX: &str = ".partial";
 
 /// Makes `parts`, joined, the content of `path`. On any failure the old content stays.
@@ -29,7 +30,8 @@ pub fn replace(path: &Path, parts: &[&[u8]]) -> Result<(), Error> {
 
 /// Appends `line` to `path`, in a time that does not grow with the file.
 ///
-/// An unterminated last line is ended first, so a fragment left by a crash spoils nothing else.
+/// A line that does not fit the disk is taken back. An unterminated last line is ended first, so a
+/// fragment left by a power cut spoils nothing else.
 pub fn append_line(path: &Path, line: &str) -> Result<(), Error> {
     append_unless(path, line, |_| Ok(false))
 }
@@ -51,14 +53,17 @@ fn append_unless(
     let append = || {
         let mut file = File::options().read(true).append(true).create(true).open(path)?;
         let (present, mut last_byte) = (is_present(&file)?, [b'\n']);
-        if file.metadata()?.len() > 0 {
+        let length = file.metadata()?.len();
+        if length > 0 {
             file.seek(SeekFrom::End(-1))?;
             file.read_exact(&mut last_byte)?;
         }
         let ending = if last_byte == [b'\n'] { "" } else { "\n" };
         let addition = if present { ending.to_owned() } else { format!("{ending}{line}\n") };
-        file.write_all(addition.as_bytes())?;
-        file.sync_all()?;
+        // A network file system may find that the disk is full only at the sync.
+        if let Err(error) = file.write_all(addition.as_bytes()).and_then(|()| file.sync_all()) {
+            return file.set_len(length).and(Err(error));
+        }
         sync_folder_of(path)
     };
     append().map_err(Error::io("append to", path))
@@ -97,10 +102,18 @@ pub fn remove_folder(path: &Path) -> Result<(), Error> {
     }
 }
 
-/// Removes from `folder` what a killed [`replace`] left half written. Nobody may be writing there.
+/// Removes from `folder` what a killed [`replace`] left half written. A live writer has a lock on its own.
 pub fn remove_partial_files(folder: &Path) -> Result<(), Error> {
-    let mut partial = file_names(folder)?.into_iter().filter(|name| name.ends_with(PARTIAL_SUFFIX));
-    partial.try_for_each(|name| remove(&folder.join(name)))
+    let is_partial =
+        |name: &String| name.starts_with(PARTIAL_PREFIX) && name.ends_with(PARTIAL_SUFFIX);
+    for path in file_names(folder)?.into_iter().filter(is_partial).map(|name| folder.join(name)) {
+        if let Ok(file) = File::options().write(true).open(&path)
+            && file.try_lock().is_ok()
+        {
+            remove(&path)?;
+        }
+    }
+    Ok(())
 }
 
 /// The names in `folder`. A missing one has none.
@@ -116,11 +129,23 @@ pub fn file_names(folder: &Path) -> Result<Vec<String>, Error> {
         .map_err(Error::io("list", folder))
 }
 
-/// A new file with a name of its own in the folder of `path`, with the usual permissions.
+/// `path` with `suffix` added to its name.
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// A new, locked file with a name of its own in the folder of `path`, with the usual permissions.
 pub(crate) fn partial_beside(path: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new()
-        .suffix(PARTIAL_SUFFIX)
-        .make_in(folder_of(path), |partial| File::create_new(partial))
+    loop {
+        let file = (tempfile::Builder::new().prefix(PARTIAL_PREFIX).suffix(PARTIAL_SUFFIX))
+            .make_in(folder_of(path), |partial| File::create_new(partial))?;
+        // Where there are no locks, nobody can take one to remove the file either.
+        if file.as_file().lock().is_err() || file.path().exists() {
+            return Ok(file);
+        }
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -155,6 +180,17 @@ mod tests {
     fn a_line_cut_short_is_ended_and_does_not_count() {
         assert_eq!(after_appending("res"), "res\nresult\n");
         assert_eq!(after_appending("result"), "result\n");
+    }
+
+    #[test]
+    fn only_a_partial_file_of_ours_that_nobody_is_writing_is_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let [dead, theirs] =
+            [".tmpAbc123.partial", "film.partial"].map(|it| folder.path().join(it));
+        [&dead, &theirs].into_iter().for_each(|path| fs::write(path, "half").unwrap());
+        let live = partial_beside(&dead).unwrap();
+        remove_partial_files(folder.path()).unwrap();
+        assert_eq!([&dead, &theirs, live.path()].map(Path::exists), [false, true, true]);
     }
 
     #[test]

@@ -3,65 +3,96 @@
 //!
 //! Theirs are empty, so nobody can tell a stale one from a live one. Ours name their host and
 //! process, and carry an operating-system lock, so one left by a dead process of this host is
-//! recognised at once, even after a reboot has given its number to another process.
+//! recognised at once, even after a reboot has given its number to another process. One from another
+//! host is stale after ten minutes, since we hold them only for moments.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::Error;
-use crate::durable::partial_beside;
+use crate::durable::{partial_beside, with_suffix};
 
 /// A held `.lck` file. Dropping it removes the file.
 #[derive(Debug)]
 pub struct LckFile {
     path: PathBuf,
-    _file: File,
+    file: File,
 }
 
 impl LckFile {
+    /// How long one of ours from another host must have stood unchanged before it is removed.
+    pub const STALE_AFTER: Duration = Duration::from_secs(10 * 60);
+
     /// The name of the lock on `guarded`.
     pub fn path_for(guarded: &Path) -> PathBuf {
-        let mut name = guarded.as_os_str().to_owned();
-        name.push(".lck");
-        name.into()
+        with_suffix(guarded, ".lck")
     }
 
     /// Locks `guarded`, or returns `None` at once if another program may be holding it.
     pub fn try_acquire(guarded: &Path) -> Result<Option<Self>, Error> {
         let path = Self::path_for(guarded);
-        let owner = format!("minim {} ", minim_os::host_name());
-        remove_if_abandoned(&path, &owner);
-        let create = || -> io::Result<File> {
-            let mut file = partial_beside(&path)?;
-            file.as_file().lock()?;
-            writeln!(file.as_file_mut(), "{owner}{}", std::process::id())?;
-            file.as_file().sync_all()?;
-            Ok(file.persist_noclobber(&path)?)
-        };
-        match create() {
-            Ok(file) => Ok(Some(Self { path, _file: file })),
+        Self::remove_if_stale(&path);
+        match create(&path) {
+            Ok(file) => Ok(Some(Self { path, file })),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
             Err(error) => Err(Error::io("create", &path)(error)),
         }
     }
+
+    /// Removes the lock at `path`, if a dead process of ours left it. Holding the operating-system lock
+    /// meanwhile keeps two processes from both doing so.
+    pub fn remove_if_stale(path: &Path) {
+        let Ok(file) = File::options().read(true).write(true).open(path) else { return };
+        if is_abandoned(&file) && file.try_lock().is_ok() && minim_os::is_same_file(&file, path) {
+            // If this fails, the lock is waited for like anyone else's.
+            let _ = fs::remove_file(path);
+        }
+    }
 }
 
-/// Holding the operating-system lock while removing keeps two processes from both doing so.
-fn remove_if_abandoned(path: &Path, owner: &str) {
-    let Ok(file) = File::options().read(true).write(true).open(path) else { return };
-    let mut start = vec![0; owner.len()];
-    let ours = (&file).read_exact(&mut start).is_ok() && start == owner.as_bytes();
-    if ours && file.try_lock().is_ok() && minim_os::is_same_file(&file, path) {
-        // If this fails, the lock is waited for like anyone else's.
-        let _ = fs::remove_file(path);
+/// Whether the lock in `file` is ours, and its operating-system lock tells if its owner lives, or it is old.
+fn is_abandoned(file: &File) -> bool {
+    let mut text = String::new();
+    let host = file.take(1024).read_to_string(&mut text).ok().and(text.strip_prefix("minim "));
+    // A time far ahead is no live holder's either.
+    let age = |time: std::time::SystemTime| time.elapsed().unwrap_or_else(|ahead| ahead.duration());
+    let is_old = || {
+        file.metadata()
+            .and_then(|it| it.modified())
+            .is_ok_and(|time| age(time) > LckFile::STALE_AFTER)
+    };
+    host.is_some_and(|host| host.starts_with(&format!("{} ", minim_os::host_name())) || is_old())
+}
+
+/// Creates the lock whole, so that a kill never leaves an empty one, which would pass for another program's.
+fn create(path: &Path) -> io::Result<File> {
+    let sign = |mut file: &File| {
+        file.lock()?;
+        file.write_all(
+            format!("minim {} {}\n", minim_os::host_name(), std::process::id()).as_bytes(),
+        )?;
+        file.sync_all()
+    };
+    let whole = partial_beside(path)?;
+    sign(whole.as_file())?;
+    match whole.persist_noclobber(path) {
+        // That needs hard links or a newer call, and a folder such as Google Drive's has neither.
+        Err(refused) if refused.error.kind() != ErrorKind::AlreadyExists => {
+            let file = File::create_new(path)?;
+            sign(&file).inspect_err(|_| drop(fs::remove_file(path))).map(|()| file)
+        }
+        persisted => Ok(persisted?),
     }
 }
 
 impl Drop for LckFile {
     fn drop(&mut self) {
-        // A file that cannot be removed now is recognised as abandoned later.
-        let _ = fs::remove_file(&self.path);
+        // Another host may have taken it over. One that cannot be removed now is seen to be stale later.
+        if minim_os::is_same_file(&self.file, &self.path) {
+            let _ = fs::remove_file(&self.path);
+        }
     }
 }
 
@@ -70,7 +101,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_abandoned_lock_of_ours_on_this_host_is_broken() {
+    fn only_an_abandoned_lock_of_ours_is_broken() {
         let folder = tempfile::tempdir().unwrap();
         let (results, lck) =
             (folder.path().join("results.txt"), folder.path().join("results.txt.lck"));
@@ -80,8 +111,17 @@ mod tests {
         drop(held);
         assert!(!lck.exists());
 
-        for (content, broken) in [("", false), ("minim another.host 1\n", false), (&ours, true)] {
+        let elsewhere = "minim another.host 1\n";
+        for (content, minutes, broken) in [
+            ("", 0, false),
+            ("", 600, false),
+            (elsewhere, 9, false),
+            (elsewhere, 11, true),
+            (&ours, 0, true),
+        ] {
             fs::write(&lck, content).unwrap();
+            let time = std::time::SystemTime::now() - Duration::from_secs(60 * minutes);
+            File::open(&lck).unwrap().set_modified(time).unwrap();
             assert_eq!(LckFile::try_acquire(&results).unwrap().is_some(), broken, "{content:?}");
         }
     }

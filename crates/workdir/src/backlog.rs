@@ -4,11 +4,14 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use minim_job::{Event, Report, Stop};
 use minim_store::LckFile;
 use serde::Serialize;
 
-use crate::listing::{ListedJob, Lister, Listing, Skipped};
+use crate::backlog_file::BacklogFile;
+use crate::kinds::kind_of;
+use crate::listing::ListedJob;
 use crate::status::ProgressReader;
 use crate::{Error, Filter, Job, JobKey, Source};
 
@@ -27,6 +30,7 @@ const MAX_FAILURES_IN_A_ROW: u32 = 5;
 /// The jobs of some work files, which people and programs may be editing meanwhile.
 pub struct Backlog {
     files: Vec<BacklogFile>,
+    filter: Filter,
     /// For each job that could not be taken: how often, and when to try again.
     deferred: HashMap<JobKey, (u32, Instant)>,
     set_aside: HashSet<JobKey>,
@@ -38,14 +42,6 @@ pub struct Backlog {
     /// When [`Self::waiting`] was last called.
     last_waiting_call: Instant,
     next_refresh: Instant,
-}
-
-struct BacklogFile {
-    lister: Lister,
-    listing: Listing,
-    failures_in_a_row: u32,
-    /// What is wrong with the file just now, kept so that it is reported only once.
-    complaint: Option<String>,
 }
 
 /// The totals that are printed when a run ends. Serialised, they are what `--json` prints.
@@ -73,15 +69,14 @@ impl Backlog {
             if !waits_for_work {
                 source.file().require()?;
             }
-            let (lister, listing) =
-                (Lister::new(source.clone(), filter.clone()), Listing::default());
-            let mut file = BacklogFile { lister, listing, failures_in_a_row: 0, complaint: None };
-            file.list(report)?;
-            file.listing.introduce(&source.path(), report);
-            files.push(file);
+            files.push(BacklogFile::open(source, filter, report)?);
+        }
+        for source in sources.iter().unique_by(|source| &source.folder.path) {
+            source.folder.warn_of_unreadable_journals(report);
         }
         Ok(Self {
             files,
+            filter: filter.clone(),
             deferred: HashMap::new(),
             set_aside: HashSet::new(),
             finished: 0,
@@ -93,12 +88,33 @@ impl Backlog {
     }
 
     pub fn source(&self, job: &Job) -> &Source {
-        &self.files[job.file].lister.source
+        self.files[job.file].source()
     }
 
-    /// Merges `worktodo.add` files and lists changed files, if that is due or `is_urgent`. Returns whether
-    /// [`Self::waiting`] may have changed.
+    /// Clears what killed runs have left in the folders. A run does this before its first job.
+    pub fn clear_leftovers(&mut self) {
+        self.files.iter_mut().for_each(BacklogFile::clear_leftovers);
+    }
+
+    /// Whether a file is too long to be listed before each job.
+    pub(crate) fn has_long_file(&self) -> bool {
+        self.files.iter().any(|file| file.source().file().is_long())
+    }
+
+    /// Whether finished lines may be waiting for their batch.
+    pub fn has_batch(&self) -> bool {
+        self.files.iter().any(BacklogFile::has_batch)
+    }
+
+    /// Removes finished lines from long files, if that is due or `is_urgent`.
+    pub fn try_settling(&mut self, is_urgent: bool, report: Report) {
+        self.files.iter_mut().for_each(|file| file.try_settling(is_urgent, report));
+    }
+
+    /// Looks for new files, merges add files and lists changed files, if that is due or `is_urgent`.
+    /// Returns whether [`Self::waiting`] may have changed.
     pub fn refresh(&mut self, is_urgent: bool, report: Report) -> bool {
+        self.try_settling(is_urgent, report);
         let start = Instant::now();
         if !is_urgent && start < self.next_refresh {
             return false;
@@ -107,6 +123,7 @@ impl Backlog {
             .deferred
             .values()
             .any(|(_, until)| (self.last_waiting_call..=start).contains(until));
+        self.add_new_files(report);
         for file in &mut self.files {
             has_changed |= file.refresh(report);
         }
@@ -114,9 +131,23 @@ impl Backlog {
         has_changed
     }
 
+    /// Takes in the usual files that have appeared, if the run was given none by name.
+    fn add_new_files(&mut self, report: Report) {
+        let Some(first) = self.files.first().map(BacklogFile::source).filter(|it| it.is_usual)
+        else {
+            return;
+        };
+        for source in Source::usual_ones(&first.folder.clone()) {
+            if self.files.iter().all(|file| file.source().name() != source.name()) {
+                report(Event::Notice(format!("found {}", source.path().display())));
+                self.files.push(BacklogFile::new(&source, &self.filter));
+            }
+        }
+    }
+
     /// Waits for any program that has locked a work file, since it may be adding work. A stop ends the wait.
     pub(crate) fn await_locks(&self, stop: &Stop, report: Report) -> Result<(), Error> {
-        for source in self.files.iter().map(|file| &file.lister.source) {
+        for source in self.files.iter().map(BacklogFile::source) {
             if LckFile::path_for(&source.path()).exists()
                 && let Err(error) = source.lock(stop, report)
                 && !stop.is_requested()
@@ -128,16 +159,22 @@ impl Backlog {
     }
 
     /// Every job in the files, in order, as they were last listed.
+    ///
+    /// Files that were named come one after the other. A folder's usual files are those of workers that ran
+    /// side by side, so they take turns: first the urgent jobs, then each file's first, and so on.
     pub fn listed(&self) -> Vec<Job> {
-        let mut jobs = Vec::new();
+        let mut ranked = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
-            let reader = ProgressReader::new(&file.lister.source);
-            for &ListedJob { work, line } in &file.listing.jobs {
+            let reader = ProgressReader::new(file.source());
+            for (place, &ListedJob { work, line }) in file.listing.jobs.iter().enumerate() {
+                let turn = || (!kind_of(work).traits().is_urgent, place, file.finished);
                 let remaining = 1.0 - reader.read(work).done;
-                jobs.push(Job { file: index, line, work, order: jobs.len(), remaining });
+                let job = Job { file: index, line, work, order: 0, remaining };
+                ranked.push((file.source().is_usual.then(turn), job));
             }
         }
-        jobs
+        ranked.sort_by_key(|&(turn, _)| turn);
+        ranked.into_iter().enumerate().map(|(order, (_, job))| Job { order, ..job }).collect()
     }
 
     /// Those of `listed` that may be begun.
@@ -192,7 +229,7 @@ impl Backlog {
     pub fn note_finished(&mut self, job: &Job) {
         self.finished += 1;
         let file = &mut self.files[job.file];
-        file.lister.invalidate();
+        file.note_finished();
         // A file that has been given up on stays so, even if a job that was under way succeeds.
         if file.failures_in_a_row < MAX_FAILURES_IN_A_ROW {
             file.failures_in_a_row = 0;
@@ -216,7 +253,7 @@ impl Backlog {
         if file.failures_in_a_row == MAX_FAILURES_IN_A_ROW {
             report(Event::Warning(format!(
                 "{MAX_FAILURES_IN_A_ROW} jobs in a row have failed, so the rest of {} is set aside too",
-                file.lister.source.path().display()
+                file.source().path().display()
             )));
         }
     }
@@ -230,60 +267,25 @@ impl Backlog {
     /// The counts, as the files were last listed.
     pub fn summary(&self) -> Summary {
         let listings = self.files.iter().map(|file| &file.listing);
-        let wrong = listings.clone().flat_map(|listing| &listing.skipped).filter(|line| line.wrong);
+        let skipped = listings.clone().flat_map(|listing| &listing.skipped);
+        let waiting = skipped.clone().filter(|line| line.is_waiting).count();
         Summary {
             finished: self.finished,
-            rejected: wrong.count(),
-            remaining: listings.map(|listing| listing.jobs.len()).sum(),
+            rejected: skipped.filter(|line| line.wrong).count(),
+            remaining: waiting + listings.map(|listing| listing.jobs.len()).sum::<usize>(),
             set_aside: self.set_aside.len(),
         }
     }
 
-    /// The counts as the files stand now, with an error if any job was set aside.
-    pub fn close(mut self, report: Report) -> (Summary, Option<Error>) {
+    /// Removes the last finished lines. Returns the counts as the files then stand, with an error if a
+    /// finished line had to stay, or any job was set aside.
+    pub fn close(mut self, stop: &Stop, report: Report) -> (Summary, Option<Error>) {
+        let mut files = self.files.iter_mut();
+        let settled = files.try_for_each(|file| file.settle(|text| text.lock(stop, report)));
         self.refresh(true, report);
         let (count, has_wrong_answer) = (self.set_aside.len(), self.has_wrong_answer);
-        (self.summary(), (count > 0).then_some(Error::SetAside { count, has_wrong_answer }))
-    }
-}
-
-impl BacklogFile {
-    /// Returns whether the file had changed. What is wrong with it is reported once.
-    fn refresh(&mut self, report: Report) -> bool {
-        let Lister { source, filter, .. } = &self.lister;
-        // A rehearsal (`--inject-fault`, `--k-range`) changes no file.
-        let merged = if filter.options.is_rehearsal() {
-            Ok(())
-        } else {
-            source.try_merging_add_files(report)
-        };
-        let has_changed = self.lister.has_changed();
-        let listed = if has_changed { self.list(report) } else { Ok(()) };
-        let complaint = merged.and(listed).err().map(|error| error.to_string());
-        if let Some(new) = &complaint
-            && complaint != self.complaint
-        {
-            report(Event::Warning(new.clone()));
-        }
-        self.complaint = complaint;
-        has_changed
-    }
-
-    /// Lists the file, and warns of the invalid lines that it did not have before.
-    fn list(&mut self, report: Report) -> Result<(), Error> {
-        let (listing, path) = (self.lister.list()?, self.lister.source.path());
-        // Lines move as others go, so an invalid one is known by its reason, and counted.
-        let mut reported: HashMap<&String, usize> = HashMap::new();
-        for line in &self.listing.skipped {
-            *reported.entry(&line.reason).or_default() += 1;
-        }
-        for Skipped { line, reason, .. } in listing.skipped.iter().filter(|line| line.wrong) {
-            match reported.get_mut(reason) {
-                Some(count @ 1..) => *count -= 1,
-                _ => report(Event::Warning(format!("{}, line {line}: {reason}", path.display()))),
-            }
-        }
-        self.listing = listing;
-        Ok(())
+        let set_aside = (count > 0).then_some(Error::SetAside { count, has_wrong_answer });
+        let unsettled = settled.err().map(|cause| Error::LineWaiting { cause: Box::new(cause) });
+        (self.summary(), set_aside.or(unsettled))
     }
 }

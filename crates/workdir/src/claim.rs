@@ -1,19 +1,23 @@
 //! Owning a job, and finishing it so that it has exactly one result, wherever a crash falls.
 //!
-//! The result's text is journalled first. Then it is appended, the work file is updated, a proof
-//! is delivered, the checkpoints go, and last the journal. Each step can be repeated, so whoever
-//! finds a journal simply does them all again.
+//! The result's text is journalled first. Then it is appended, a proof is delivered, the work file is
+//! updated, the checkpoints go, and last the journal. Each step can be repeated, so whoever finds a
+//! journal simply does them all again. A line of a long file is left for a later batch: see
+//! [`crate::reported`].
 
 use std::path::PathBuf;
 
-use minim_gimps::Work;
+use minim_gimps::{LineEdits, Work};
 use minim_job::{Event, Report, Stop};
 use minim_store::Lock;
 
 use crate::journal::{Assignment, Journal};
 use crate::kinds::kind_of;
-use crate::shared_files::append_result;
-use crate::{Error, WorkDir};
+use crate::results_file::ResultsFile;
+use crate::{Error, Outcome, WorkDir, reported};
+
+/// An empty file among the checkpoints of a prime, which says that its result has been reported.
+const PRIME_MARK: &str = "prime";
 
 /// The sole right to work on a job, for as long as this value and its process live.
 pub(crate) struct Claim<'a> {
@@ -44,22 +48,53 @@ impl WorkDir {
         self.lock_path(work).with_extension("journal")
     }
 
-    /// The jobs of the named work file that have journals. A crash may have left a journal whose
-    /// line has gone already.
-    pub(crate) fn journalled(&self, file: &str) -> Vec<Work> {
-        let journals = self.checkpoint_files("journal");
-        let assignments = journals.filter_map(|path| Journal::read(&path).ok()?.assignment);
-        assignments.filter(|each| each.file == file).map(|each| each.work).collect()
+    /// Whether the checkpoints in `checkpoints/name` are those of a prime that has been reported.
+    pub(crate) fn is_kept_prime(&self, name: &str) -> bool {
+        self.checkpoints().join(name).join(PRIME_MARK).exists()
+    }
+
+    /// Names each journal that cannot be replayed, since its job may no longer have a line.
+    pub(crate) fn warn_of_unreadable_journals(&self, report: Report) {
+        for path in self.checkpoint_files("journal") {
+            if let (Err(error), true) = (Journal::read(&path), path.exists()) {
+                report(Event::Warning(format!(
+                    "{error}. It held a result. If its job has a line, that is finished from its \
+                     checkpoints. If not, see that the result and any proof are there: then delete the \
+                     journal, or else put the line back"
+                )));
+            }
+        }
     }
 }
 
 impl Claim<'_> {
-    /// Gives the job, or its first stage, the result in `journal`.
-    pub(crate) fn finish(&self, journal: &Journal, report: Report) -> Result<(), Error> {
+    /// Gives the job, or its first stage, the result in `journal`. `may_defer` lets its line go in a batch.
+    pub(crate) fn finish(
+        &self,
+        journal: &mut Journal,
+        may_defer: bool,
+        report: Report,
+    ) -> Result<(), Error> {
+        // Only a damaged journal outlasts a replay. Its result may have been appended.
+        let is_repeat = self.journal.exists();
+        if is_repeat && let Some(earlier) = self.results(journal).find_equivalent(&journal.line)? {
+            report(Event::Notice(
+                "the results have this one already, so it is not added again".into(),
+            ));
+            journal.line = earlier;
+        }
         if let Err(cause) = journal.write(&self.journal) {
             return Err(Error::ResultUnstored { cause, line: journal.line.clone() });
         }
-        self.append_result(journal, false, report)?;
+        self.hand_over(journal, is_repeat, report)?;
+        let is_in_long_file = |line: &Assignment| self.folder.work_file(&line.file).is_long();
+        if may_defer
+            && journal.rest.is_none()
+            && journal.assignment.as_ref().is_some_and(is_in_long_file)
+        {
+            self.drop_checkpoints(journal, report);
+            return Ok(minim_store::rename(&self.journal, &reported::path(&self.journal))?);
+        }
         self.clear_up(journal, None, report)
     }
 
@@ -78,7 +113,6 @@ impl Claim<'_> {
         let journal = match Journal::read(&self.journal) {
             Err(damage @ minim_store::Error::Damaged { .. }) => {
                 report(Event::Warning(format!("{damage}; the result will be computed again")));
-                minim_store::rename(&self.journal, &self.journal.with_extension("damaged"))?;
                 return Ok(None);
             }
             journal => journal?,
@@ -87,46 +121,95 @@ impl Claim<'_> {
             "an earlier run finished its work on M{}; completing its report",
             journal.work().exponent()
         )));
-        self.append_result(&journal, true, report)?;
+        self.hand_over(&journal, true, report)?;
         self.clear_up(&journal, wanted.filter(|it| it.work == journal.work()), report)?;
         Ok(Some(journal))
     }
 
-    fn append_result(
+    /// Whether the job has a result whose line is waiting for its batch.
+    pub(crate) fn is_reported(&self) -> Result<bool, Error> {
+        let path = reported::path(&self.journal);
+        match path.exists().then(|| Journal::read(&path)) {
+            Some(Err(minim_store::Error::Damaged { .. })) => {
+                Ok(minim_store::rename(&path, &self.journal).map(|()| false)?)
+            }
+            Some(Err(error)) if path.exists() => Err(error.into()),
+            found => Ok(found.is_some()),
+        }
+    }
+
+    fn results(&self, Journal { assignment, .. }: &Journal) -> ResultsFile {
+        ResultsFile(self.folder.results_path(assignment.as_ref().map(|each| each.file.as_str())))
+    }
+
+    /// Appends the result, and delivers any file that follows it.
+    fn hand_over(
         &self,
-        Journal { line, assignment, .. }: &Journal,
+        journal: &Journal,
         may_be_there: bool,
         report: Report,
     ) -> Result<(), Error> {
-        let results = self.folder.results_path(assignment.as_ref().map(|each| each.file.as_str()));
-        append_result(&results, line, may_be_there, self.stop, report)
-            .map_err(|cause| Error::ResultWaiting { cause: Box::new(cause), line: line.clone() })
+        let Journal { line, outcome, .. } = journal;
+        (self.results(journal).append(line, may_be_there, self.stop, report))
+            .map_err(|cause| Error::ResultWaiting { cause: Box::new(cause), line: line.clone() })?;
+        kind_of(outcome.work).deliver(self.folder, outcome, self.stop, report)
     }
 
-    /// Does the steps that follow the result, for the journal's own line and any `other_line`.
+    /// Does the last steps, for the journal's own line and any `other_line`.
     fn clear_up(
         &self,
-        Journal { outcome, assignment, rest, .. }: &Journal,
+        journal: &Journal,
         other_line: Option<&Assignment>,
         report: Report,
     ) -> Result<(), Error> {
-        let kind = kind_of(outcome.work);
-        for Assignment { file, work } in assignment.iter().chain(other_line) {
-            (self.folder.work_file(file))
-                .edit(|text| kind.update_lines(text, *work, outcome, *rest), self.stop, report)
+        for Assignment { file, work } in journal.assignment.iter().chain(other_line) {
+            let file = self.folder.work_file(file);
+            let settle = |held| {
+                file.edit(&held, |text| {
+                    let mut lines = LineEdits::new(text);
+                    journal.settle(*work, &mut lines);
+                    lines.apply()
+                })
+            };
+            (file.lock(self.stop, report).and_then(settle))
                 .map_err(|cause| Error::LineWaiting { cause: Box::new(cause) })?;
         }
-        kind.deliver(self.folder, outcome, self.stop, report)?;
+        self.drop_checkpoints(journal, report);
+        Ok(minim_store::remove(&self.journal)?)
+    }
+
+    /// The result is out, and leftover files are no reason to hide it.
+    fn drop_checkpoints(&self, Journal { outcome, assignment, .. }: &Journal, report: Report) {
+        let kind = kind_of(outcome.work);
         // A line's result covers whichever of its shorter stages had been begun.
         let names =
             if assignment.is_some() { kind.resumable_names() } else { vec![kind.saved_name()] };
-        let remove = |name| minim_store::remove_folder(&self.folder.checkpoints().join(name));
+        let drop_saved =
+            |name| self.drop_saved(self.folder.checkpoints().join(name), outcome, report);
         let remove_input =
             |()| kind.input_file(self.folder).map_or(Ok(()), |it| minim_store::remove(&it));
-        // The result is out, and leftover files are no reason to hide it.
-        if let Err(error) = names.into_iter().try_for_each(remove).and_then(remove_input) {
+        if let Err(error) = names.into_iter().try_for_each(drop_saved).and_then(remove_input) {
             report(Event::Warning(error.to_string()));
         }
-        Ok(minim_store::remove(&self.journal)?)
+    }
+
+    /// A prime keeps its checkpoints, and loses only the folders beside them: the residues of its proof.
+    fn drop_saved(
+        &self,
+        saved: PathBuf,
+        outcome: &Outcome,
+        report: Report,
+    ) -> Result<(), minim_store::Error> {
+        if !outcome.is_prime() || !saved.exists() {
+            return minim_store::remove_folder(&saved);
+        }
+        minim_store::replace(&saved.join(PRIME_MARK), &[])?;
+        report(Event::Notice(format!(
+            "the last checkpoints of M{} stay in {}, for others to confirm it",
+            outcome.work.exponent(),
+            saved.display()
+        )));
+        let paths = minim_store::file_names(&saved)?.into_iter().map(|name| saved.join(name));
+        paths.filter(|path| path.is_dir()).try_for_each(|path| minim_store::remove_folder(&path))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use minim_gimps::TextError;
+use minim_gimps::{TextError, WorkFile};
 use minim_job::{Blame, Blamed};
 use minim_mersenne::{CofactorError, Exponent};
 
@@ -27,6 +27,14 @@ pub enum Error {
     NoWorkFile { path: PathBuf },
     #[error("{} is not the name of a work file", path.display())]
     NotAFile { path: PathBuf },
+    #[error("{} is a pipe or a device: name an ordinary file", path.display())]
+    NotRegular { path: PathBuf },
+    #[error(
+        "{} is not added yet, since its work file would pass the limit of {} KiB",
+        path.display(),
+        WorkFile::MAX_BYTES >> 10
+    )]
+    AddFileTooLarge { path: PathBuf },
     #[error("the name of {} is not UTF-8: rename the file", path.display())]
     NameNotUtf8 { path: PathBuf },
     #[error(
@@ -72,6 +80,8 @@ impl Blamed for Error {
             Self::Settings { .. }
             | Self::NoWorkFile { .. }
             | Self::NotAFile { .. }
+            | Self::NotRegular { .. }
+            | Self::AddFileTooLarge { .. }
             | Self::NameNotUtf8 { .. }
             | Self::Text(_)
             | Self::CertStart { .. }

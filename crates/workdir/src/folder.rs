@@ -7,8 +7,11 @@ use minim_job::Report;
 use minim_store::{Format, Generations};
 
 use crate::settings::USUAL_RESULTS;
-use crate::shared_files::Worktodo;
+use crate::work_file::Worktodo;
 use crate::{Error, Settings, autoprimenet, settings_file};
+
+/// The folder, within a work folder, of all saved state, locks and journals.
+pub(crate) const CHECKPOINTS: &str = "checkpoints";
 
 #[derive(Clone, Debug)]
 pub struct WorkDir {
@@ -35,13 +38,6 @@ impl WorkDir {
         Worktodo(self.path.join(name))
     }
 
-    /// The name of the work file to use when none is given. A folder of PRPLL's has only `worktodo-0.txt`.
-    pub(crate) fn default_work_file(&self) -> &str {
-        let names = ["worktodo.txt", "worktodo-0.txt"];
-        let present = names.into_iter().find(|name| self.work_file(name).exists());
-        self.settings.work_file.as_deref().or(present).unwrap_or(names[0])
-    }
-
     /// The file that takes the results of the named work file, or of jobs that have none.
     pub(crate) fn results_path(&self, work_file: Option<&str>) -> PathBuf {
         let name = match work_file.and_then(autoprimenet::worker_number) {
@@ -51,9 +47,8 @@ impl WorkDir {
         self.settings.results.clone().unwrap_or_else(|| self.path.join(name))
     }
 
-    /// The folder of all saved state, locks and journals.
     pub(crate) fn checkpoints(&self) -> PathBuf {
-        self.path.join("checkpoints")
+        self.path.join(CHECKPOINTS)
     }
 
     /// The files under `checkpoints/` with `extension`.

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use minim_gimps::Work;
+use minim_gimps::{LineEdits, Work};
 use minim_store::{Error, Format};
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
-use crate::kinds::{cert, ll, prp, tf};
+use crate::kinds::{cert, kind_of, ll, prp, tf};
 
 const FORMAT: Format = Format::new("journal", 2);
 
@@ -44,6 +44,18 @@ impl Journal {
     /// The job of which it finishes the whole, or a stage.
     pub(crate) fn work(&self) -> Work {
         self.assignment.as_ref().map_or(self.outcome.work, |assignment| assignment.work)
+    }
+
+    /// The assignment ID that its result gives.
+    pub(crate) fn id(&self) -> Option<String> {
+        let result: serde_json::Value = serde_json::from_str(&self.line).ok()?;
+        result["aid"].as_str().map(String::from)
+    }
+
+    /// Takes what it has finished of `work` out of the `lines` that have its ID or none.
+    pub(crate) fn settle(&self, work: Work, lines: &mut LineEdits) {
+        lines.id = self.id();
+        kind_of(self.outcome.work).update_lines(lines, work, &self.outcome, self.rest);
     }
 }
 

@@ -5,31 +5,38 @@
 //! one result line, whenever its process is killed. A [`Queue`] runs a backlog's jobs one by one.
 //! Whatever differs between LL, PRP, certification and factoring is in [`kinds`].
 
+mod add_files;
 mod autoprimenet;
 mod backlog;
+mod backlog_file;
 mod claim;
 mod error;
+mod file_lock;
 mod folder;
 mod import_search;
 mod import_test;
 mod job;
 mod journal;
 pub mod kinds;
+mod leftovers;
+mod links;
 mod listing;
 mod lock_status;
 mod options;
 mod outcome;
 mod queue;
+mod reported;
+mod results_file;
 mod runner;
 mod settings;
 mod settings_file;
-mod shared_files;
 mod source;
 mod stage;
 mod start;
 mod status;
 mod tuning;
 mod verify;
+mod work_file;
 
 pub use backlog::{Backlog, Summary};
 pub use error::Error;

@@ -1,16 +1,15 @@
 //! What a work file holds: its jobs in the order in which they are run, and the lines that are not.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use minim_gimps::{Entry, Line, Work};
 use minim_job::{Event, Report};
 use serde::Serialize;
 
 use crate::kinds::kind_of;
-use crate::{Error, JobOptions, Source};
+use crate::work_file::{Stamp, stamp};
+use crate::{Error, JobOptions, Source, WorkDir, add_files};
 
 /// Which lines a run takes. The default is all that minim can do.
 #[derive(Clone, Debug, Default)]
@@ -46,11 +45,16 @@ pub(crate) struct ListedJob {
 /// A line that will not be run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Skipped {
+    /// Its work file.
+    pub file: String,
     /// Its number, from 1.
     pub line: usize,
     pub reason: String,
     /// Whether it is wrong, rather than another program's.
     pub wrong: bool,
+    /// Whether it is ours, and will run once its input file is there.
+    #[serde(skip)]
+    pub(crate) is_waiting: bool,
 }
 
 impl Listing {
@@ -58,7 +62,7 @@ impl Listing {
     /// line of another kind.
     pub(crate) fn introduce(&self, path: &Path, report: Report) {
         let (path, jobs) = (path.display(), self.jobs.len());
-        let others = self.skipped.iter().filter(|line| !line.wrong);
+        let others = self.skipped.iter().filter(|line| !line.wrong && !line.is_waiting);
         let count = others.clone().count();
         report(Event::Notice(format!(
             "read {path}: {jobs} to run, {count} of other kinds passed over"
@@ -74,16 +78,8 @@ impl Listing {
 /// What a line is to a run.
 enum LineUse {
     Job { work: Work, is_urgent: bool },
-    Skipped { reason: String, wrong: bool },
+    Skipped { reason: String, wrong: bool, is_waiting: bool },
     Remark,
-}
-
-/// A file's time and size, if it exists.
-type Stamp = Option<(SystemTime, u64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    let metadata = fs::metadata(path).ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 /// Lists one work file, again and again. It judges each line only once, unless an input file changes.
@@ -92,9 +88,9 @@ pub(crate) struct Lister {
     pub(crate) filter: Filter,
     uses: HashMap<Box<[u8]>, LineUse>,
     /// The files that came with the lines, as they were when those were judged.
-    inputs: HashMap<PathBuf, Stamp>,
-    /// The work file as it was last listed, unless that listing is known to be out of date.
-    listed: Option<Stamp>,
+    inputs: HashMap<PathBuf, Option<Stamp>>,
+    /// The work file and its add files as they were last listed, unless that is known to be out of date.
+    listed: Option<Vec<Option<Stamp>>>,
 }
 
 impl Lister {
@@ -105,7 +101,12 @@ impl Lister {
 
     /// Whether its last listing may be out of date.
     pub(crate) fn has_changed(&self) -> bool {
-        self.listed != Some(stamp(&self.source.path())) || self.has_changed_inputs()
+        self.listed != Some(self.stamps()) || self.has_changed_inputs()
+    }
+
+    fn stamps(&self) -> Vec<Option<Stamp>> {
+        let path = self.source.path();
+        add_files::waiting(&path).chain([path]).map(|path| stamp(&path)).collect()
     }
 
     fn has_changed_inputs(&self) -> bool {
@@ -119,9 +120,13 @@ impl Lister {
 
     /// Reads the file, without its lock: whoever runs a job reads its line again.
     pub(crate) fn list(&mut self) -> Result<Listing, Error> {
-        self.listed = Some(stamp(&self.source.path()));
-        let text = self.source.file().text()?;
-        let journalled = self.journalled();
+        self.listed = Some(self.stamps());
+        // A batch removes its lines before its journals, so these are read in the other order.
+        let reported = self.in_each_folder(WorkDir::reported);
+        let text = self.source.text_with_additions()?;
+        let mut journalled = self.in_each_folder(WorkDir::journalled);
+        // A rehearsal leaves them for a real run.
+        journalled.retain(|&work| self.filter.takes(work) && !self.filter.options.is_rehearsal());
         // A journal can go with no change to the work file.
         if !journalled.is_empty() {
             self.invalidate();
@@ -129,7 +134,7 @@ impl Lister {
         if self.has_changed_inputs() {
             (self.uses, self.inputs) = Default::default();
         }
-        let mut seen: HashSet<Work> = journalled.iter().copied().collect();
+        let mut seen: HashSet<Work> = journalled.iter().copied().chain(reported).collect();
         let mut jobs: Vec<_> =
             journalled.into_iter().map(|work| ListedJob { work, line: None }).collect();
         let (mut urgent, mut skipped) = (Vec::new(), Vec::new());
@@ -145,8 +150,9 @@ impl Lister {
                     let list = if is_urgent { &mut urgent } else { &mut jobs };
                     list.push(ListedJob { work, line: Some(line.number) });
                 }
-                &LineUse::Skipped { ref reason, wrong } => {
-                    skipped.push(Skipped { line: line.number, reason: reason.clone(), wrong });
+                &LineUse::Skipped { ref reason, wrong, is_waiting } => {
+                    let (file, reason) = (self.source.path().display().to_string(), reason.clone());
+                    skipped.push(Skipped { file, line: line.number, reason, wrong, is_waiting });
                 }
                 LineUse::Job { .. } | LineUse::Remark => {}
             }
@@ -155,20 +161,16 @@ impl Lister {
         Ok(Listing { jobs, skipped })
     }
 
-    /// The jobs whose finishing a crash cut short. A rehearsal leaves them for a real run.
-    fn journalled(&self) -> Vec<Work> {
-        if self.filter.options.is_rehearsal() {
-            return Vec::new();
-        }
-        let other = self.source.other().ok().flatten();
-        let sources = [&self.source].into_iter().chain(&other);
-        let jobs = sources.flat_map(|source| source.folder.journalled(source.name()));
-        jobs.filter(|&work| self.filter.takes(work)).collect()
+    /// The `jobs` of this file in each folder from which it can be run.
+    fn in_each_folder(&self, jobs: fn(&WorkDir, &str) -> Vec<Work>) -> Vec<Work> {
+        let others = self.source.others().unwrap_or_default();
+        let sources = [&self.source].into_iter().chain(&others);
+        sources.flat_map(|source| jobs(&source.folder, source.name())).collect()
     }
 
     fn judge(&mut self, line: Line) -> LineUse {
-        let wrong = |reason| LineUse::Skipped { reason, wrong: true };
-        let others = |reason| LineUse::Skipped { reason, wrong: false };
+        let wrong = |reason| LineUse::Skipped { reason, wrong: true, is_waiting: false };
+        let others = |reason| LineUse::Skipped { reason, wrong: false, is_waiting: false };
         let work = match line.parse() {
             Ok(Entry::Assignment { work, .. }) => work,
             Ok(Entry::Foreign(kind)) => return others(kind.to_owned()),
@@ -180,11 +182,20 @@ impl Lister {
         if !self.filter.takes(work) {
             return others(format!("{}, for `{}`", traits.description, traits.command));
         }
-        if let Some(path) = kind.input_file(folder) {
-            self.inputs.entry(path).or_insert_with_key(|path| stamp(path));
+        if let Err(reason) = kind.check_line(line, &self.filter.options) {
+            return wrong(reason);
         }
-        let checked = (kind.check_line(line, &self.filter.options))
-            .and_then(|()| kind.check_input(folder).map_err(|error| error.to_string()));
-        checked.map_or_else(wrong, |()| LineUse::Job { work, is_urgent: traits.is_urgent })
+        if let Some(path) = kind.input_file(folder) {
+            self.inputs.entry(path.clone()).or_insert_with_key(|path| stamp(path));
+            if !path.exists() {
+                let reason =
+                    format!("{} is waiting for its start file, {}", kind.title(), path.display());
+                return LineUse::Skipped { reason, wrong: false, is_waiting: true };
+            }
+        }
+        match kind.check_input(folder) {
+            Ok(()) => LineUse::Job { work, is_urgent: traits.is_urgent },
+            Err(error) => wrong(error.to_string()),
+        }
     }
 }

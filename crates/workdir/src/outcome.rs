@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use minim_gimps::Work;
+use minim_primality::Status;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,6 +24,12 @@ impl Outcome {
         // Going through text keeps the fields in their order, which a `Value` would not.
         let fields = serde_json::to_string(typed).and_then(|text| serde_json::from_str(&text));
         Self { work, summary, fields: fields.expect("an outcome is a plain object") }
+    }
+
+    /// Whether it is that of a test which found a prime, or a probable one.
+    pub(crate) fn is_prime(&self) -> bool {
+        let status = self.fields.get("status").and_then(|status| Status::deserialize(status).ok());
+        matches!(status, Some(Status::Prime | Status::ProbablePrime))
     }
 
     /// The algorithm's own outcome again, if it was a `T`.

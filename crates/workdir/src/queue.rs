@@ -5,13 +5,9 @@ use std::thread;
 use std::time::Duration;
 
 use minim_gimps::Work;
-use minim_job::{Blame, Blamed, Report};
+use minim_job::{Blame, Blamed, Event, Report};
 
 use crate::{Attempt, Backlog, Error, Filter, Job, Outcome, Runner, Source, Summary};
-
-/// A backlog of fewer jobs is listed again before each. A longer one would spend its time on that,
-/// so it is listed about once a second.
-const MIN_LONG_BACKLOG: usize = 1000;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -34,7 +30,8 @@ impl Queue {
         report: Report,
     ) -> Result<Self, Error> {
         let filter = Filter { command: Some(command), options: runner.options.clone() };
-        let backlog = Backlog::open(sources, &filter, false, report)?;
+        let mut backlog = Backlog::open(sources, &filter, false, report)?;
+        backlog.clear_leftovers();
         let waiting = backlog.listed().into();
         Ok(Self { backlog, runner, fresh: filter.options.fresh, waiting, tried: HashSet::new() })
     }
@@ -45,7 +42,15 @@ impl Queue {
     pub fn run_next(&mut self, report: Report) -> Result<Option<Outcome>, Error> {
         while let Some(job) = self.next_job(report)? {
             self.runner.options.fresh = self.fresh && !self.backlog.was_deferred(&job);
-            match self.runner.run_line(self.backlog.source(&job), job.work, report) {
+            let source = self.backlog.source(&job).clone();
+            // Lines that were finished before a long job must not stay for as long as that runs.
+            let settling: Report = &mut |event| {
+                if matches!(event, Event::Progress(_)) {
+                    self.backlog.try_settling(false, report);
+                }
+                report(event);
+            };
+            match self.runner.run_line(&source, job.work, settling) {
                 Ok(Attempt::Finished(outcome)) => {
                     self.backlog.note_finished(&job);
                     self.tried.extend(self.runner.options.is_rehearsal().then_some(job.work));
@@ -70,14 +75,16 @@ impl Queue {
 
     /// The counts as the files stand now, with an error if any job was set aside.
     pub fn close(self, report: Report) -> (Summary, Option<Error>) {
-        self.backlog.close(report)
+        self.backlog.close(&self.runner.stop, report)
     }
 
     fn next_job(&mut self, report: Report) -> Result<Option<Job>, Error> {
         let mut has_awaited_locks = self.runner.options.is_rehearsal();
         while !self.runner.stop.is_requested() {
             let is_retrying = self.waiting.is_empty() && self.backlog.retry_deferred();
-            if self.backlog.refresh(self.waiting.len() < MIN_LONG_BACKLOG, report) || is_retrying {
+            // A run would spend its time on listing a long file before each job.
+            let is_urgent = self.waiting.is_empty() || !self.backlog.has_long_file();
+            if self.backlog.refresh(is_urgent, report) || is_retrying {
                 let mut listed = self.backlog.listed();
                 listed.retain(|job| !self.tried.contains(&job.work));
                 self.waiting = self.backlog.waiting(listed).into();

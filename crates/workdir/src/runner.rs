@@ -1,6 +1,9 @@
 //! The one way to run a job, through all its stages. A job from a work file and one that the command
 //! line names differ only in how they find their line.
 
+use std::thread;
+use std::time::Duration;
+
 use minim_factoring::Searcher;
 use minim_gimps::Work;
 use minim_job::{Event, Report, Stop};
@@ -9,6 +12,9 @@ use serde::{Deserialize, Serialize};
 use crate::kinds::{OpenSearcher, kind_of};
 use crate::stage::{Stage, StageEnd};
 use crate::{Error, JobOptions, Outcome, Source, WorkDir};
+
+/// A run that has just been killed, or one that is clearing leftovers, holds a job's lock for a moment.
+const SECOND_TRY_DELAY: Duration = Duration::from_millis(100);
 
 /// Runs jobs, one at a time.
 pub struct Runner {
@@ -64,18 +70,24 @@ impl Runner {
         let Self { options, stop, searcher } = self;
         let first = Stage { folder, source: None, work, is_named: true, options, stop };
         let has_line = |source: &Source| {
-            source.file().text().is_ok_and(|text| first.find_line(&text).is_some())
+            source.text_with_additions().is_ok_and(|text| first.find_line(&text).is_some())
         };
-        let mut attempt = Attempt::NotBegun;
-        if !options.is_rehearsal()
-            && let Some(source) = Source::usual_ones(folder).find(has_line)
-        {
-            let path = source.path();
-            report(Event::Notice(format!("running this job as its line in {}", path.display())));
-            attempt = run_stages(Stage { source: Some(&source), ..first }, searcher, report)?;
+        let mut source = None;
+        if !options.is_rehearsal() {
+            folder.clear_leftovers();
+            source = Source::usual_ones(folder).find(has_line);
         }
-        if attempt == Attempt::NotBegun {
-            attempt = run_stages(first, searcher, report)?;
+        if let Some(path) = source.as_ref().map(Source::path) {
+            report(Event::Notice(format!("running this job as its line in {}", path.display())));
+        }
+        let mut run = |source| run_stages(Stage { source, ..first }, searcher, report);
+        let mut attempt = run(source.as_ref())?;
+        if attempt == Attempt::Held {
+            thread::sleep(SECOND_TRY_DELAY);
+            attempt = run(source.as_ref())?;
+        }
+        if attempt == Attempt::NotBegun && source.is_some() {
+            attempt = run(None)?;
         }
         match attempt {
             Attempt::Finished(outcome) | Attempt::Stopped(outcome) => Ok(outcome),

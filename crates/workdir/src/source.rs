@@ -2,19 +2,26 @@
 //!
 //! A file that the command line names belongs to its own folder. The default one belongs to the work
 //! folder, even if `CUDALucas.ini` puts it elsewhere, since the settings and checkpoints of CUDALucas
-//! stay there. Such a file can thus be run from two folders, so each looks in the other for saved work.
+//! stay there. Such a file can thus be run from several folders, as can one with [`links`], so each looks
+//! in the others for locks and saved work.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use itertools::Itertools;
+use minim_gimps::WorkFile;
 use minim_gimps::peers::cudalucas;
 use minim_job::{Event, Report, Stop};
-use minim_store::LckFile;
 use serde::{Deserialize, Serialize};
 
-use crate::shared_files::Worktodo;
-use crate::{Error, Settings, WorkDir, autoprimenet};
+use crate::file_lock::{FileLock, unless_locked};
+use crate::folder::CHECKPOINTS;
+use crate::links::{self, absolute};
+use crate::work_file::Worktodo;
+use crate::{Error, Settings, WorkDir, add_files, autoprimenet};
+
+const USUAL_NAME: &str = "worktodo.txt";
 
 /// A work file that has been opened with its folder's settings.
 #[derive(Clone, Debug)]
@@ -22,6 +29,8 @@ pub struct Source {
     /// The folder of its jobs' settings, checkpoints and results.
     pub folder: WorkDir,
     pub location: Location,
+    /// Whether it was taken as one of its folder's usual files, and not by its name.
+    pub(crate) is_usual: bool,
 }
 
 /// What another process needs to open a [`Source`]. Unlike a `PathBuf`, an `OsString` serialises
@@ -38,14 +47,15 @@ pub struct Location {
 impl Location {
     /// Reads the folder's settings, which `flags` outrank.
     pub fn open(self, flags: Settings, report: Report) -> Result<Source, Error> {
-        Ok(Source { folder: WorkDir::open(self.folder.as_ref(), flags, report)?, location: self })
+        let folder = WorkDir::open(self.folder.as_ref(), flags, report)?;
+        Ok(Source { folder, location: self, is_usual: false })
     }
 
     /// The file at `path`, in its own folder.
     fn of_named(path: &Path, work_folder: &Path) -> Result<Self, Error> {
         let (folder, name) = split(path)?;
         let is_same = |name: &String| {
-            real_path(&work_folder.join(name)) == real_path(path)
+            absolute(&work_folder.join(name)) == absolute(path)
                 && !is_directly_in(path, work_folder)
         };
         let default = cudalucas::settings(work_folder).ok().and_then(|theirs| theirs.work_file);
@@ -55,7 +65,7 @@ impl Location {
 }
 
 impl Source {
-    /// Each of `files` once, or with none the default file of `work_folder`. What several have to
+    /// Each of `files` once, or with none the usual files of `work_folder`. What several have to
     /// say alike is said only once.
     pub fn open_all(
         work_folder: &Path,
@@ -73,29 +83,35 @@ impl Source {
         let mut sources = Vec::new();
         if files.is_empty() {
             let folder = WorkDir::open(work_folder, flags.clone(), once)?;
-            sources.push(Self::in_folder(&folder, folder.default_work_file()));
+            sources.extend(Self::usual_ones(&folder));
         }
         for path in files {
             sources.push(Location::of_named(path, work_folder)?.open(flags.clone(), once)?);
         }
-        if let Some(lost) = sources.iter().find(|source| real_path(&source.path()).is_none()) {
+        if let Some(lost) = sources.iter().find(|source| absolute(&source.path()).is_none()) {
             return Err(Error::NoWorkFile { path: lost.path() });
         }
-        let mut seen = HashSet::new();
-        sources.retain(|source| seen.insert(real_path(&source.path())));
-        Ok(sources)
+        let target = |source: &Self| source.path().canonicalize().ok().or(absolute(&source.path()));
+        Ok(sources.into_iter().unique_by(target).collect())
     }
 
-    /// The files in which `folder` is known to keep work: its default one, and then those of the usual names.
+    /// The files in which `folder` keeps work: its default one, which need not exist, and those of PRPLL's
+    /// workers. A peer that is told to use another file never opens `worktodo.txt`.
     pub(crate) fn usual_ones(folder: &WorkDir) -> impl Iterator<Item = Self> {
-        let default = folder.default_work_file();
-        let mut names = minim_store::file_names(&folder.path).unwrap_or_default();
-        names.retain(|name| {
-            name != default
-                && (name == "worktodo.txt" || autoprimenet::worker_number(name).is_some())
+        let names = minim_store::file_names(&folder.path).unwrap_or_default();
+        // A worker may have only an add file so far.
+        let workers = names.iter().filter_map(|name| {
+            let name = format!("{}.txt", name.split_once('.')?.0);
+            Some((autoprimenet::worker_number(&name)?, name))
         });
-        names.sort();
-        [default.to_owned()].into_iter().chain(names).map(|name| Self::in_folder(folder, &name))
+        let workers =
+            workers.sorted().map(|(_, name)| name).filter(|name| folder.work_file(name).exists());
+        let mut names: Vec<String> = workers.collect();
+        let default = folder.settings.work_file.as_deref().unwrap_or(USUAL_NAME);
+        if names.is_empty() || folder.work_file(default).exists() {
+            names.insert(0, default.to_owned());
+        }
+        names.into_iter().unique().map(|name| Self::in_folder(folder, &name))
     }
 
     fn in_folder(folder: &WorkDir, name: &str) -> Self {
@@ -103,16 +119,20 @@ impl Source {
         let other = if is_directly_in(&path, &folder.path) { None } else { split(&path).ok() };
         let location =
             Location { folder: folder.path.clone().into(), name: name.to_owned(), other };
-        Self { folder: folder.clone(), location }
+        Self { folder: folder.clone(), location, is_usual: true }
     }
 
-    /// The same file as its other folder sees it, if it has one in which jobs have run.
-    pub(crate) fn other(&self) -> Result<Option<Self>, Error> {
-        let has_run = |(folder, _): &(OsString, _)| Path::new(folder).join("checkpoints").is_dir();
-        let Some((folder, name)) = self.location.other.clone().filter(has_run) else {
-            return Ok(None);
+    /// The same file as each of the other folders sees it from which it can be run.
+    pub(crate) fn others(&self) -> Result<Vec<Self>, Error> {
+        let has_run = |(folder, _): &(OsString, _)| Path::new(folder).join(CHECKPOINTS).is_dir();
+        let linked = links::other_names(&self.path()).into_iter().flat_map(|name| split(&name));
+        let real = |folder: &OsString| Path::new(folder).join(".").canonicalize().ok();
+        let places = self.location.other.clone().filter(has_run).into_iter().chain(linked);
+        let places = places.filter(|(folder, _)| real(folder) != real(&self.location.folder));
+        let open = |(folder, name)| {
+            Location { folder, name, other: None }.open(self.folder.flags.clone(), &mut drop)
         };
-        Location { folder, name, other: None }.open(self.folder.flags.clone(), &mut drop).map(Some)
+        places.unique_by(|(folder, _)| real(folder)).map(open).collect()
     }
 
     pub fn path(&self) -> PathBuf {
@@ -127,19 +147,27 @@ impl Source {
         self.folder.work_file(self.name())
     }
 
+    /// Its text, with the lines that its add files will bring.
+    pub(crate) fn text_with_additions(&self) -> Result<Arc<WorkFile>, Error> {
+        if self.has_lines_to_add() { self.file().text_with_additions() } else { self.file().text() }
+    }
+
     /// Takes the file's lock, waiting for it if need be, and merges any add files.
-    pub(crate) fn lock(&self, stop: &Stop, report: Report) -> Result<LckFile, Error> {
+    pub(crate) fn lock(&self, stop: &Stop, report: Report) -> Result<FileLock, Error> {
         let held = self.file().lock(stop, report)?;
         if self.has_lines_to_add() {
-            self.file().merge_add_files(&held, report)?;
+            // An add file's error must not cost a job its turn. The backlog reports it.
+            drop(self.file().merge_add_files(&held, report));
         }
         Ok(held)
     }
 
-    /// Merges any add files, unless somebody holds the file's lock.
-    pub(crate) fn try_merging_add_files(&self, report: Report) -> Result<(), Error> {
-        if self.has_lines_to_add()
-            && let Some(held) = LckFile::try_acquire(&self.path())?
+    /// Merges any add files and completes any unfinished edit, unless somebody holds the file's lock.
+    pub(crate) fn try_updating(&self, report: Report) -> Result<(), Error> {
+        let has_lines_to_add = self.has_lines_to_add();
+        if (has_lines_to_add || minim_store::has_unfinished_edit(&self.path()))
+            && let Some(held) = unless_locked(self.file().try_lock())?
+            && has_lines_to_add
         {
             self.file().merge_add_files(&held, report)?;
         }
@@ -147,7 +175,8 @@ impl Source {
     }
 
     fn has_lines_to_add(&self) -> bool {
-        self.folder.settings.add_file.unwrap_or(true) && self.file().add_files().next().is_some()
+        let takes_them = self.folder.settings.add_file.unwrap_or(true);
+        takes_them && add_files::waiting(&self.path()).next().is_some()
     }
 }
 
@@ -162,11 +191,6 @@ fn split(path: &Path) -> Result<(OsString, String), Error> {
     }
 }
 
-/// `path` with the links in its folder's name resolved, if that folder exists.
-fn real_path(path: &Path) -> Option<PathBuf> {
-    Some(path.with_file_name(".").canonicalize().ok()?.join(path.file_name()?))
-}
-
 fn is_directly_in(path: &Path, folder: &Path) -> bool {
-    real_path(path) == path.file_name().and_then(|name| real_path(&folder.join(name)))
+    absolute(path) == path.file_name().and_then(|name| absolute(&folder.join(name)))
 }

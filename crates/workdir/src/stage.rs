@@ -1,14 +1,16 @@
 //! One stage of a job, from its claim to its result. Most jobs have only one.
 
+use std::path::Path;
 use std::time::SystemTime;
 
+use itertools::Itertools;
 use minim_gimps::{Author, JobLine, Work, WorkFile};
 use minim_job::{Event, Report, Stop};
 
 use crate::claim::Claim;
 use crate::journal::{Assignment, Journal};
 use crate::kinds::{Context, Ending, OpenSearcher, kind_of};
-use crate::shared_files::check_results_writable;
+use crate::results_file::ResultsFile;
 use crate::{Error, JobOptions, Outcome, Source, WorkDir, lock_status};
 
 /// The first stage of `work`, and where that comes from.
@@ -49,7 +51,12 @@ impl Stage<'_> {
             },
             _ => None,
         };
-        let text = source.map(|source| source.file().text()).transpose()?.unwrap_or_default();
+        // A rehearsal merges no add file.
+        let text = match source {
+            Some(source) if options.is_rehearsal() => source.text_with_additions()?,
+            Some(source) => source.file().text()?,
+            None => Default::default(),
+        };
         let line = self.find_line(&text);
         let is_gone = source.is_some() && line.is_none();
         if options.is_rehearsal() {
@@ -60,24 +67,32 @@ impl Stage<'_> {
             };
         }
 
-        let other = source.map(Source::other).transpose()?.flatten();
-        let folders = || [folder].into_iter().chain(other.iter().map(|other| &other.folder));
+        let others = source.map(Source::others).transpose()?.unwrap_or_default();
+        let folders = || [folder].into_iter().chain(others.iter().map(|other| &other.folder));
         if is_gone && !folders().any(|folder| folder.journal_path(work).exists()) {
             return Ok(StageEnd::NotBegun);
         }
         let claims: Result<Option<Vec<Claim>>, _> =
             folders().map(|it| it.claim(work, stop)).collect();
         let Some(claims) = claims? else { return Ok(StageEnd::Held) };
+        let is_reported: Vec<bool> = claims.iter().map(Claim::is_reported).try_collect()?;
         drop(file_lock);
 
-        for (claim, source) in claims.iter().zip([source, other.as_ref()]) {
+        // Each of these steps may change the line, which is then read again.
+        if is_reported.contains(&true) {
+            folders().try_for_each(|it| it.settle_reported(|file| file.lock(stop, report)))?;
+            drop(claims);
+            return self.run(searcher, report);
+        }
+        for (claim, source) in
+            claims.iter().zip([source].into_iter().chain(others.iter().map(Some)))
+        {
             let wanted = source.map(|source| self.assignment(source));
             let Some(journal) = claim.replay(wanted.as_ref(), report)? else { continue };
             if self.is_answered_by(&journal) {
                 let rest = if journal.work() == work { journal.rest } else { None };
                 return Ok(StageEnd::Finished(journal.outcome, rest));
             }
-            // That may have changed the line, so it is read again.
             drop(claims);
             return self.run(searcher, report);
         }
@@ -86,10 +101,13 @@ impl Stage<'_> {
         }
 
         // Nobody should learn weeks later that the result cannot be appended.
-        check_results_writable(&folder.results_path(source.map(Source::name)))?;
-        if let Some(other) = &other {
-            self.move_saved_work(&other.folder, report)?;
+        ResultsFile(folder.results_path(source.map(Source::name))).check_writable()?;
+        // A line for a known prime is a double check, which must not rest on the first test's work.
+        let saved = kind_of(work).saved_name();
+        if source.is_some() && folder.is_kept_prime(&saved) {
+            set_aside(&folder.checkpoints().join(saved))?;
         }
+        others.iter().try_for_each(|other| self.move_saved_work(&other.folder, report))?;
         let shown = line.as_ref().map_or(work, |line| line.work);
         let file = source.map(|source| source.name().to_owned());
         let is_whole = self.is_named && shown == work;
@@ -130,13 +148,12 @@ impl Stage<'_> {
     /// Brings over the checkpoints that are further along in the folder `other`, and sets ours aside.
     fn move_saved_work(self, other: &WorkDir, report: Report) -> Result<(), Error> {
         for name in kind_of(self.work).resumable_names() {
-            if other.steps_saved(&name) > self.folder.steps_saved(&name) {
+            if other.steps_saved(&name) > self.folder.steps_saved(&name)
+                && !other.is_kept_prime(&name)
+            {
                 let [from, to] = [other, self.folder].map(|it| it.checkpoints().join(&name));
                 report(Event::Notice(format!("moving {} to {}", from.display(), to.display())));
-                let mut asides = (1..).map(|count| to.with_extension(format!("aside-{count}")));
-                if let (true, Some(aside)) = (to.exists(), asides.find(|path| !path.exists())) {
-                    minim_store::rename(&to, &aside)?;
-                }
+                set_aside(&to)?;
                 minim_store::rename(&from, &to)?;
             }
         }
@@ -162,14 +179,24 @@ impl Stage<'_> {
         // AutoPrimeNet may have registered the line since. An error of the file must not cost the
         // result, and is reported when the file is updated.
         let aid = source.zip(job).and_then(|(source, job)| {
-            let now = source.file().read(stop, report).ok();
+            let file = source.file();
+            let now = file.lock(stop, report).and_then(|_held| file.text()).ok();
             now.and_then(|text| text.assignment_id(job.work)).or(job.id)
         });
         let (user, computer) = (folder.settings.user.clone(), folder.settings.computer.clone());
         let line = result.to_line(&Author { user, computer, aid }, SystemTime::now());
         let assignment = source.map(|source| self.assignment(source));
-        let journal = Journal { line, outcome, assignment, rest };
-        claim.finish(&journal, report)?;
+        let mut journal = Journal { line, outcome, assignment, rest };
+        claim.finish(&mut journal, !is_named, report)?;
         Ok(StageEnd::Finished(journal.outcome, rest))
+    }
+}
+
+/// Gives the folder `saved`, if there is one, a name from which no job resumes.
+fn set_aside(saved: &Path) -> Result<(), minim_store::Error> {
+    let mut asides = (1..).map(|count| saved.with_extension(format!("aside-{count}")));
+    match asides.find(|path| !path.exists()) {
+        Some(aside) if saved.exists() => minim_store::rename(saved, &aside),
+        _ => Ok(()),
     }
 }

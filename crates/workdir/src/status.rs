@@ -93,7 +93,7 @@ pub(crate) struct ProgressReader {
 impl ProgressReader {
     pub(crate) fn new(source: &Source) -> Self {
         let sources: Vec<Source> =
-            [source.clone()].into_iter().chain(source.other().ok().flatten()).collect();
+            [source.clone()].into_iter().chain(source.others().unwrap_or_default()).collect();
         let folders =
             sources.iter().flat_map(|it| [it.folder.checkpoints(), it.folder.path.join(".")]);
         let mut numbers = HashSet::new();

@@ -27,5 +27,7 @@ mod support;
 mod surroundings;
 mod topology;
 mod tuning;
+mod usual_files;
+mod work_edits;
 mod work_files;
 mod work_sharing;

@@ -105,3 +105,69 @@ fn anothers_lock_on_the_results_is_waited_for() {
     assert_eq!(finish(child).outcome()["status"], "prime");
     assert_eq!(folder.results().len(), 1);
 }
+
+#[test]
+fn a_journal_damaged_after_its_result_was_appended_gives_one_result_and_its_proof() {
+    for command in ["prp", "run", "prp 9973"] {
+        let folder = Folder::with_work(format!("PRP={ID},1,2,9973,-1\n"));
+        let arguments = format!("{command} --proof-power 3");
+        folder.write("proof", "a file, where the folder should be");
+        assert_eq!((folder.minim(&arguments).status, folder.results().len()), (Some(3), 1));
+        fs::remove_file(folder.path("proof")).unwrap();
+        folder.write("checkpoints/prp-9973.journal", "minim journal 2 3\n");
+
+        let ran = folder.minim(&arguments);
+        ran.assert_said("prp-9973.journal is damaged");
+        ran.outcome();
+        assert_eq!(folder.result_fields(&["aid"]), json!([[ID]]));
+        assert_eq!(fs::read(folder.path("proof/9973-3.proof")).unwrap(), sample("9973-3.proof"));
+        assert_eq!(
+            (folder.read("worktodo.txt"), folder.files("checkpoints")),
+            (String::new(), vec![])
+        );
+    }
+}
+
+#[test]
+fn a_damaged_journal_whose_line_has_gone_is_named() {
+    let folder = Folder::with_work("");
+    folder.write("checkpoints/prp-9973.journal", "minim journal 2 3\n");
+    folder.run("").assert_said("prp-9973.journal is damaged");
+}
+
+#[test]
+fn a_prime_keeps_its_last_checkpoints() {
+    for (command, status) in [("ll", "prime"), ("prp", "probable-prime")] {
+        let folder = Folder::new();
+        let ran = folder.minim(&format!("{command} 9941"));
+        ran.assert_said("for others to confirm it");
+        assert!(!folder.path("checkpoints/prp-9941/residues").exists());
+
+        let again = folder.minim(&format!("{command} 9941")).outcome();
+        assert!(again["status"] == status && again["resumed_from"].as_u64() > Some(0), "{again}");
+    }
+}
+
+#[test]
+fn a_disk_that_fills_during_an_append_keeps_only_whole_lines() {
+    let (folder, earlier) = (Folder::new(), "{}\n".repeat(21_830));
+    folder.write("results.json.txt", &earlier);
+    // The limit of 64 KiB on a file's size leaves room for 46 bytes.
+    let script = "trap '' XFSZ; ulimit -f 64; exec \"$0\" 9973 --device cpu";
+    execute(folder.command("bash", "-c").args([script, LL_TEST]))
+        .assert_refused(3, "The result is safe");
+    assert_eq!(folder.read("results.json.txt"), earlier);
+    folder.ll("9973").outcome();
+    assert_eq!(folder.results()[21_830..].len(), 1);
+}
+
+#[test]
+fn a_pipe_is_refused_for_results_and_for_work() {
+    let folder = Folder::with_work("Test=127\n");
+    assert_eq!(execute(&mut folder.command("mkfifo", "pipe")).status, Some(0));
+    for command in
+        ["ll 127 --results pipe", "ll --results pipe", "run --results pipe", "run --wait pipe"]
+    {
+        folder.minim(command).assert_refused(2, "pipe is a pipe or a device");
+    }
+}

@@ -47,7 +47,8 @@ pub fn run(
     stop: &Stop,
     report: &mut dyn FnMut(RunEvent),
 ) -> Result<(Summary, Option<Error>), Error> {
-    let (sources, backlog) = request.open(&mut events_to(report))?;
+    let (sources, mut backlog) = request.open(&mut events_to(report))?;
+    backlog.clear_leftovers();
     let devices = machine::here(request, &sources, &mut events_to(report))?;
     let (inbox, messages) = mpsc::channel();
     let mut supervisor = Supervisor {
@@ -128,7 +129,8 @@ impl Supervisor<'_> {
 
     /// Brings the waiting jobs up to date with the files.
     fn list(&mut self) {
-        let is_urgent = self.is_stale || self.is_idle() && !self.request.wait;
+        let is_urgent =
+            self.is_stale || self.is_idle() && (!self.request.wait || self.backlog.has_batch());
         if is_urgent && self.is_idle() {
             self.is_stale |= self.backlog.retry_deferred();
         }
@@ -258,7 +260,7 @@ impl Supervisor<'_> {
     }
 
     fn sum_up(self) -> (Summary, Option<Error>) {
-        let (summary, set_aside) = self.backlog.close(&mut events_to(self.report));
+        let (summary, set_aside) = self.backlog.close(self.stop, &mut events_to(self.report));
         match self.last_failure {
             Some(WorkerError { blame, cause }) if self.schedule.in_service().next().is_none() => {
                 (summary, Some(Error::AllRetired { cause, blame }))

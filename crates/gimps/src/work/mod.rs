@@ -4,9 +4,13 @@ mod job;
 mod line;
 mod prp;
 
+use std::collections::HashMap;
+use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
-use memchr::memmem::Finder;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use minim_mersenne::Exponent;
 
 use crate::text::{self, TextError, read_text};
@@ -22,9 +26,13 @@ pub struct JobLine<'a> {
     pub id: Option<String>,
 }
 
-/// The text of a work file. Lines are parsed only when asked, so an edit of a long file is quick.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct WorkFile(Vec<u8>);
+/// The text of a work file.
+#[derive(Debug, Default)]
+pub struct WorkFile {
+    bytes: Vec<u8>,
+    /// The number and the place of each exponent's lines, so that a long file is searched only once.
+    index: OnceLock<HashMap<Exponent, Vec<(usize, Range<usize>)>>>,
+}
 
 impl WorkFile {
     /// The limit on a file's size: some 250,000 lines with assignment IDs.
@@ -32,66 +40,106 @@ impl WorkFile {
 
     /// The file at `path`, if there is one.
     pub fn read(path: &Path) -> Result<Option<Self>, TextError> {
-        Ok(read_text(path, Self::MAX_BYTES)?.map(Self))
+        Ok(read_text(path, Self::MAX_BYTES)?.map(Self::new))
+    }
+
+    /// The text of a file that holds `saved`, as [`Self::read`] would give it.
+    pub fn decode(saved: &[u8]) -> Self {
+        let mut text = Vec::new();
+        let mut decoder =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(saved);
+        decoder.read_to_end(&mut text).expect("memory can be read");
+        Self::new(text)
+    }
+
+    fn new(bytes: Vec<u8>) -> Self {
+        Self { bytes, index: OnceLock::new() }
     }
 
     /// What to write back.
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        text::lines(&self.0).zip(1..).map(|(bytes, number)| Line { number, bytes })
+        text::lines(&self.bytes).zip(1..).map(|(bytes, number)| Line { number, bytes })
     }
 
     /// The assignment ID of the first line for `work` that has one.
     pub fn assignment_id(&self, work: Work) -> Option<String> {
-        self.copies(work).find_map(|job| job.id)
+        self.jobs_of(work.exponent()).filter(|job| job.work == work).find_map(|job| job.id)
     }
 
-    /// Removes every line for `work`; or, if it goes on from `next_bitlo`, writes that in each.
-    /// Returns whether there was one.
-    pub fn settle(&mut self, work: Work, next_bitlo: Option<u32>) -> bool {
-        let replacement = |JobLine { line, .. }: JobLine| {
-            let start = line.bytes.as_ptr().addr() - self.0.as_ptr().addr();
-            let rest = next_bitlo.and_then(|bitlo| line.with_bitlo(bitlo));
-            (start..start + line.bytes.len(), rest.unwrap_or_default())
-        };
-        let edits: Vec<_> = self.copies(work).map(replacement).collect();
-        for (range, rest) in edits.iter().rev() {
-            self.0.splice(range.clone(), rest.iter().copied());
-        }
-        !edits.is_empty()
-    }
-
-    /// Appends the lines of an add file, unless they end this file already, as after a crash.
-    pub fn append(&mut self, added: &Self) {
-        let present = self.0.strip_suffix(added.as_bytes());
+    /// This text and then the lines of an add file, unless they end it already, as after a crash.
+    pub fn followed_by(&self, added: &Self) -> Self {
+        let (text, added) = (&self.bytes[..], &added.bytes[..]);
         let is_ended = |text: &[u8]| matches!(text.last(), None | Some(b'\n' | b'\r'));
-        if added.0.is_empty() || present.is_some_and(is_ended) {
-            return;
-        }
-        if !is_ended(&self.0) {
-            let ending: &[u8] = if self.0.contains(&b'\r') { b"\r\n" } else { b"\n" };
-            self.0.extend(ending);
-        }
-        self.0.extend(&added.0);
-    }
-
-    /// The lines that assign work on `exponent`. Only lines that spell it are parsed.
-    pub fn jobs_of(&self, exponent: Exponent) -> impl Iterator<Item = JobLine<'_>> {
-        let digits = Finder::new(&exponent.to_string()).into_owned();
-        let candidates = self.lines().filter(move |line| digits.find(line.bytes).is_some());
-        candidates.filter_map(move |line| match line.parse() {
-            Ok(Entry::Assignment { work, id }) if work.exponent() == exponent => {
-                Some(JobLine { line, work, id })
-            }
-            _ => None,
+        let ending: &[u8] = if text.contains(&b'\r') { b"\r\n" } else { b"\n" };
+        Self::new(match text.strip_suffix(added) {
+            Some(before) if added.is_empty() || is_ended(before) => text.to_vec(),
+            _ if is_ended(text) => [text, added].concat(),
+            _ => [text, ending, added].concat(),
         })
     }
 
-    fn copies(&self, work: Work) -> impl Iterator<Item = JobLine<'_>> {
-        self.jobs_of(work.exponent()).filter(move |job| job.work == work)
+    /// The lines that assign work on `exponent`.
+    pub fn jobs_of(&self, exponent: Exponent) -> impl Iterator<Item = JobLine<'_>> {
+        let places = self.index.get_or_init(|| self.places()).get(&exponent).into_iter().flatten();
+        places.filter_map(|(number, place)| {
+            let line = Line { number: *number, bytes: &self.bytes[place.clone()] };
+            let Ok(Entry::Assignment { work, id }) = line.parse() else { return None };
+            Some(JobLine { line, work, id })
+        })
+    }
+
+    fn places(&self) -> HashMap<Exponent, Vec<(usize, Range<usize>)>> {
+        let (mut places, mut end) = (HashMap::<_, Vec<_>>::new(), 0);
+        for line in self.lines() {
+            let start = end;
+            end += line.bytes.len();
+            if let Ok(Entry::Assignment { work, .. }) = line.parse() {
+                places.entry(work.exponent()).or_default().push((line.number, start..end));
+            }
+        }
+        places
+    }
+}
+
+/// Changes to the lines of a work file. However many there are, they cost one pass over it.
+pub struct LineEdits<'a> {
+    text: &'a WorkFile,
+    /// The ID of the result whose lines are being settled. Lines with another ID need their own result.
+    pub id: Option<String>,
+    /// What takes the place of each changed line, by its number.
+    replacements: HashMap<usize, Vec<u8>>,
+}
+
+impl<'a> LineEdits<'a> {
+    pub fn new(text: &'a WorkFile) -> Self {
+        Self { text, id: None, replacements: HashMap::new() }
+    }
+
+    /// Removes every line for `work` that has the result's ID or none; or, if the work goes on from
+    /// `next_bitlo`, writes that in each. Returns whether there was one.
+    pub fn settle(&mut self, work: Work, next_bitlo: Option<u32>) -> bool {
+        let mut is_found = false;
+        for JobLine { line, work: assigned, id } in self.text.jobs_of(work.exponent()) {
+            if assigned == work && (id.is_none() || id == self.id) {
+                let rest = next_bitlo.and_then(|bitlo| line.with_bitlo(bitlo));
+                self.replacements.insert(line.number, rest.unwrap_or_default());
+                is_found = true;
+            }
+        }
+        is_found
+    }
+
+    /// The changed text, if anything has changed.
+    pub fn apply(self) -> Option<Vec<u8>> {
+        let lines = self.text.lines().map(|line| match self.replacements.get(&line.number) {
+            Some(replacement) => replacement,
+            None => line.bytes,
+        });
+        (!self.replacements.is_empty()).then(|| lines.collect::<Vec<_>>().concat())
     }
 }
 
@@ -105,21 +153,36 @@ mod tests {
         Work::Tf { exponent: Exponent::new(67).unwrap(), bitlo: 9, bithi: 40 }
     }
 
+    fn settled(file: &WorkFile, id: Option<&str>, next_bitlo: Option<u32>) -> Option<Vec<u8>> {
+        let mut edits = LineEdits::new(file);
+        edits.id = id.map(String::from);
+        edits.settle(m67(), next_bitlo);
+        edits.apply()
+    }
+
     #[test]
     fn an_edit_touches_every_copy_of_a_job_and_nothing_else() {
         let mut text = b"# caf\xe9\r\nFactor=67,9,40\r\nFactor=67,9,41\n".to_vec();
         text.extend(format!("Test=67\r factor = {ID}, M67 , 9 ,40 // 9,40").bytes());
-        let mut file = WorkFile(text);
+        let file = WorkFile::new(text);
         assert_eq!(file.assignment_id(m67()).as_deref(), Some(ID));
 
-        let mut raised = file.clone();
-        assert!(raised.settle(m67(), Some(30)));
-        let mut expected = b"# caf\xe9\r\nFactor=67,30,40\r\nFactor=67,9,41\n".to_vec();
-        expected.extend(format!("Test=67\r factor = {ID}, M67 , 30 ,40 // 9,40").bytes());
-        assert_eq!(raised.0, expected);
+        let mut raised = b"# caf\xe9\r\nFactor=67,30,40\r\nFactor=67,9,41\n".to_vec();
+        raised.extend(format!("Test=67\r factor = {ID}, M67 , 30 ,40 // 9,40").bytes());
+        assert_eq!(settled(&file, Some(ID), Some(30)), Some(raised));
 
-        assert!(file.settle(m67(), None) && !file.settle(m67(), None));
-        assert_eq!(file.0, b"# caf\xe9\r\nFactor=67,9,41\nTest=67\r");
+        let left = settled(&file, Some(ID), None).unwrap();
+        assert_eq!(left, b"# caf\xe9\r\nFactor=67,9,41\nTest=67\r");
+        assert_eq!(settled(&WorkFile::new(left), Some(ID), None), None);
+    }
+
+    #[test]
+    fn a_line_with_another_id_stays() {
+        let registered = format!("Factor={ID},67,9,40\n");
+        let file = WorkFile::new(format!("Factor=67,9,40\n{registered}").into());
+        for id in [None, Some(&*ID.replace('0', "1"))] {
+            assert_eq!(settled(&file, id, None).unwrap(), registered.as_bytes());
+        }
     }
 
     #[test]
@@ -130,9 +193,8 @@ mod tests {
             ("#\nTest=7\n", "#\nTest=7\n"),
             ("#Test=7\n", "#Test=7\nTest=7\n"),
         ] {
-            let mut file = WorkFile(before.into());
-            file.append(&WorkFile("Test=7\n".into()));
-            assert_eq!(file.0, after.as_bytes());
+            let file = WorkFile::new(before.into()).followed_by(&WorkFile::new("Test=7\n".into()));
+            assert_eq!(file.bytes, after.as_bytes());
         }
     }
 }

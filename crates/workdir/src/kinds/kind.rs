@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use minim_factoring::Searcher;
-use minim_gimps::{Line, ResultLine, Work, WorkFile};
+use minim_gimps::{Line, LineEdits, ResultLine, Work};
 use minim_gpu::Device;
 use minim_job::{Report, Stop};
 
@@ -78,16 +78,9 @@ pub(crate) trait Kind {
 
     // Its result. A replay repeats these steps, so each must be safe to repeat.
 
-    /// Takes the finished `work` out of a work file, or leaves the `rest` of it. Returns whether
-    /// that changed anything.
-    fn update_lines(
-        &self,
-        text: &mut WorkFile,
-        work: Work,
-        _: &Outcome,
-        _rest: Option<Work>,
-    ) -> bool {
-        text.settle(work, None)
+    /// Takes the finished `work` out of a work file, or leaves the `rest` of it.
+    fn update_lines(&self, lines: &mut LineEdits, work: Work, _: &Outcome, _rest: Option<Work>) {
+        lines.settle(work, None);
     }
 
     /// Hands over any file that follows the result. Its checkpoints are still there.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use minim_factoring::{FactoringCheckpoints, FactoringOutcome, MAX_BITS, Search, StopAfterFactor};
-use minim_gimps::{Line, TfResult, Work, WorkFile, mfaktc};
+use minim_gimps::{Line, LineEdits, TfResult, Work, mfaktc};
 use minim_job::{Event, Report};
 use minim_mersenne::Exponent;
 
@@ -106,21 +106,19 @@ impl Kind for Tf {
     /// the searched bits are spared those.
     fn update_lines(
         &self,
-        text: &mut WorkFile,
+        lines: &mut LineEdits,
         work: Work,
         outcome: &Outcome,
         rest: Option<Work>,
-    ) -> bool {
+    ) {
         let Some(FactoringOutcome { bitlo, bithi: end, complete, .. }) = outcome.typed() else {
-            return false;
+            return;
         };
-        let mut is_changed = text.settle(work, rest.map(|_| end));
-        if complete && !is_changed {
+        if !lines.settle(work, rest.map(|_| end)) && complete {
             for bithi in end..=MAX_BITS {
-                is_changed |= text.settle(self.work(bitlo..bithi), (bithi > end).then_some(end));
+                lines.settle(self.work(bitlo..bithi), (bithi > end).then_some(end));
             }
         }
-        is_changed
     }
 
     fn sum_up(&self, stages: Vec<Outcome>, is_stopped: bool) -> Option<Outcome> {

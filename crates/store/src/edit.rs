@@ -1,0 +1,287 @@
+//! Editing a text file to which others append without any lock, as `echo line >> file` does.
+//!
+//! A file that was replaced would take their lines with it, and could be neither a hard link nor a bind
+//! mount. So it is rewritten in place:
+//!
+//! 1. The old and the new content go into a redo file beside it.
+//! 2. The new content is written over the old, with blanks up to the old length.
+//! 3. The blanks are cut off, and the redo file is removed.
+//!
+//! Only the last step could lose an appended line, so others are kept from opening the file meanwhile.
+//! If a writer has it open already, the step is left to a later edit, as it is after a crash. Where the
+//! system offers neither, the length is checked again just before the cut.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use crate::durable::with_suffix;
+use crate::{Error, Format, remove, replace};
+
+/// The length of the old content, in 8 little-endian bytes; that content; and the new one.
+const REDO: Format = Format::new("edit", 1);
+
+/// How often, a millisecond apart, an edit looks whether others have closed the file.
+const TRIES: u32 = 20;
+
+/// Gives `change` the content of `path`, if there is such a file, and writes any that it returns.
+///
+/// The caller holds the lock that all who edit the file honour. `change` must not open the file, and is
+/// called again if a text editor replaces the file meanwhile.
+pub fn edit<E: From<Error>>(
+    path: &Path,
+    mut change: impl FnMut(&[u8]) -> Result<Option<Vec<u8>>, E>,
+) -> Result<(), E> {
+    loop {
+        let mut editor = match Editor::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            // Its folder may allow what the file does not.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                let old = std::fs::read(path).map_err(Error::io("read", path))?;
+                return Ok(change(&old)?.map_or(Ok(()), |new| replace(&real(path), &[&new]))?);
+            }
+            opened => opened.map_err(Error::io("write", path))?,
+        };
+        let old = editor.read().map_err(Error::io("read", path))?;
+        let repaired = editor.repaired(&old)?;
+        match change(repaired.as_ref().unwrap_or(&old))?.or(repaired) {
+            Some(new) => editor.write(old, new)?,
+            None => remove(&editor.redo)?,
+        }
+        if minim_os::is_same_file(&editor.file, path) {
+            return Ok(());
+        }
+    }
+}
+
+/// Completes an edit of `path` that was cut short, if there is one. The caller holds the file's lock.
+pub fn complete_edit(path: &Path) -> Result<(), Error> {
+    let redo = redo_path(path);
+    match (redo.exists(), path.exists()) {
+        (true, true) => edit(path, |_| Ok(None)),
+        (true, false) => remove(&redo),
+        (false, _) => Ok(()),
+    }
+}
+
+/// Whether [`complete_edit`] has anything to do.
+pub fn has_unfinished_edit(path: &Path) -> bool {
+    redo_path(path).exists()
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn redo_path(path: &Path) -> PathBuf {
+    with_suffix(&real(path), ".edit")
+}
+
+struct Editor<'a> {
+    path: &'a Path,
+    redo: PathBuf,
+    file: File,
+    /// Whether another program keeps it open for writing.
+    has_writer: bool,
+}
+
+impl<'a> Editor<'a> {
+    fn open(path: &'a Path) -> io::Result<Self> {
+        let open = || File::options().read(true).write(true).open(path);
+        let editor = |file, has_writer| Self { path, redo: redo_path(path), file, has_writer };
+        for _ in 0..TRIES {
+            let file = open()?;
+            match minim_os::keep_others_out(&file) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => drop(file),
+                _ => return Ok(editor(file, false)),
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
+        let has_writer = minim_os::has_writer(path);
+        Ok(editor(open()?, has_writer))
+    }
+
+    fn read(&mut self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.file.rewind()?;
+        self.file.read_to_end(&mut bytes).map(|_| bytes)
+    }
+
+    /// What the file should hold, if `found` is an unfinished edit and any lines appended since. If it is
+    /// not, that edit was finished, or somebody has saved the file anew.
+    fn repaired(&self, found: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+        if !self.redo.exists() {
+            return Ok(None);
+        }
+        let body = match REDO.read(&self.redo) {
+            Err(Error::Damaged { .. }) => return Ok(None),
+            body => body?,
+        };
+        let parts = body.split_first_chunk().and_then(|(length, contents)| {
+            contents.split_at_checked(u64::from_le_bytes(*length) as usize)
+        });
+        Ok(parts.and_then(|(old, new)| {
+            let target = padded(new, old.len());
+            let mut bytes = found.iter().zip(&target).enumerate();
+            let is_midway = bytes.all(|(at, (is, goal))| is == goal || old.get(at) == Some(is));
+            let appended = found.get(target.len()..).unwrap_or_default();
+            (is_midway && found.len() >= old.len()).then(|| [new, appended].concat())
+        }))
+    }
+
+    /// Turns the content `old` into `new`, and keeps what others append meanwhile.
+    fn write(&mut self, mut old: Vec<u8>, mut new: Vec<u8>) -> Result<(), Error> {
+        loop {
+            REDO.write(&self.redo, &[&(old.len() as u64).to_le_bytes(), &old, &new])?;
+            match self.overwrite(old.len(), &new).map_err(Error::io("write", self.path))? {
+                Written::Wholly => return remove(&self.redo),
+                Written::WithBlanks => return Ok(()),
+                Written::Overtaken { now, appended } => {
+                    old = now;
+                    new.extend(appended);
+                }
+            }
+        }
+    }
+
+    fn overwrite(&mut self, old_length: usize, new: &[u8]) -> io::Result<Written> {
+        if new.len() > old_length {
+            let overflow = &new[old_length..];
+            if let Err(error) = minim_os::append_to(&self.file, overflow) {
+                // A full disk must not leave a part of a line, which might name other work.
+                return self.file.set_len(old_length as u64).and(Err(error));
+            }
+            let end = self.file.stream_position()? as usize;
+            if end != new.len() {
+                return self
+                    .overtaken(|at| at >= end || (old_length..end - overflow.len()).contains(&at));
+            }
+        }
+        let target = padded(new, old_length);
+        self.file.rewind()?;
+        self.file.write_all(&target)?;
+        self.file.sync_all()?;
+        if target.len() > new.len() {
+            if self.has_writer {
+                return Ok(Written::WithBlanks);
+            }
+            if self.file.metadata()?.len() != target.len() as u64 {
+                return self.overtaken(|at| at >= target.len());
+            }
+            self.file.set_len(new.len() as u64)?;
+            self.file.sync_all()?;
+        }
+        Ok(Written::Wholly)
+    }
+
+    /// Reads the file again, in which `is_theirs` tells the offsets of the bytes that others appended.
+    fn overtaken(&mut self, is_theirs: impl Fn(usize) -> bool) -> io::Result<Written> {
+        let now = self.read()?;
+        let appended = (0..now.len()).filter(|&at| is_theirs(at)).map(|at| now[at]).collect();
+        Ok(Written::Overtaken { now, appended })
+    }
+}
+
+enum Written {
+    Wholly,
+    /// But for cutting off the blanks.
+    WithBlanks,
+    /// Others have appended to the file, which `now` holds this.
+    Overtaken {
+        now: Vec<u8>,
+        appended: Vec<u8>,
+    },
+}
+
+/// `content`, and then a blank line if it needs one to reach `length`.
+fn padded(content: &[u8], length: usize) -> Vec<u8> {
+    let mut bytes = content.to_vec();
+    if length > bytes.len() {
+        bytes.resize(length - 1, b' ');
+        bytes.push(b'\n');
+    }
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    const OLD: &str = "one\ntwo\nthree\n";
+    const CHANGES: [&str; 4] = ["two\nthree\n", "", "ONE\ntwo\nthree\n", "zero\none\ntwo\nthree\n"];
+
+    fn file_with(content: impl AsRef<[u8]>) -> (tempfile::TempDir, PathBuf) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lines");
+        fs::write(&path, content).unwrap();
+        (folder, path)
+    }
+
+    fn appender(path: &Path) -> File {
+        File::options().append(true).open(path).unwrap()
+    }
+
+    fn assert_finished(path: &Path, expected: &str) {
+        assert_eq!(fs::read_to_string(path).unwrap(), expected);
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn an_edit_cut_short_at_any_byte_is_completed_with_the_lines_appended_since() {
+        for new in CHANGES {
+            let target = padded(new.as_bytes(), OLD.len());
+            let grown = [OLD.as_bytes(), &target[OLD.len()..]].concat();
+            let growing = (OLD.len()..grown.len()).map(|end| (grown[..end].to_vec(), ""));
+            let torn =
+                (0..=target.len()).map(|at| ([&target[..at], &grown[at..]].concat(), "late\n"));
+            for (found, late) in growing.chain(torn).chain([(new.into(), "late\n")]) {
+                let (_folder, path) = file_with([&found, late.as_bytes()].concat());
+                let length = (OLD.len() as u64).to_le_bytes();
+                REDO.write(&redo_path(&path), &[&length, OLD.as_bytes(), new.as_bytes()]).unwrap();
+                complete_edit(&path).unwrap();
+                assert_finished(&path, &format!("{new}{late}"));
+            }
+        }
+    }
+
+    #[test]
+    fn a_file_saved_anew_after_a_crash_is_left_as_it_is() {
+        let (_folder, path) = file_with("one\nfour\nthree\n");
+        REDO.write(&redo_path(&path), &[&(OLD.len() as u64).to_le_bytes(), OLD.as_bytes()])
+            .unwrap();
+        complete_edit(&path).unwrap();
+        assert_finished(&path, "one\nfour\nthree\n");
+    }
+
+    #[test]
+    fn a_line_that_arrives_during_an_edit_is_kept_where_others_cannot_be_kept_out() {
+        for new in CHANGES {
+            let (_folder, path) = file_with(OLD);
+            let file = File::options().read(true).write(true).open(&path).unwrap();
+            let mut editor =
+                Editor { path: &path, redo: redo_path(&path), file, has_writer: false };
+            appender(&path).write_all(b"late\n").unwrap();
+            editor.write(OLD.into(), new.into()).unwrap();
+            assert_finished(&path, &format!("{new}late\n"));
+        }
+    }
+
+    #[test]
+    fn a_writer_that_keeps_the_file_open_loses_nothing() {
+        let (_folder, path) = file_with(OLD);
+        let mut writer = appender(&path);
+        for _ in 0..3 {
+            let without_first =
+                |text: &[u8]| text.splitn(2, |&byte| byte == b'\n').nth(1).map(Vec::from);
+            edit(&path, |text| Ok::<_, Error>(without_first(text))).unwrap();
+            writer.write_all(b"late\n").unwrap();
+        }
+        drop(writer);
+        complete_edit(&path).unwrap();
+        assert_finished(&path, "late\nlate\nlate\n");
+    }
+}
