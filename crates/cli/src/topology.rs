@@ -17,7 +17,7 @@ use crate::failure::Result;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Read a saved --json outcome, or the text of `nvidia-smi topo -m`, in place of this machine
+    /// Read a saved --json outcome, or the text of `nvidia-smi topo -m` or `rocm-smi --showtopo`, in place of this machine
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// Print only the value for `srun --cpu-bind=`
@@ -62,7 +62,7 @@ pub(crate) fn run(arguments: &Arguments, common: &Common, console: &mut Console)
 
     let tasks_per_gpu = arguments.tasks_per_gpu.unwrap_or(NonZeroUsize::MIN);
     let binding = topology.bind(arguments.cpus.as_ref(), tasks_per_gpu)?;
-    for Gpu { index, .. } in topology.gpus().iter().filter(|gpu| gpu.cpus.is_none()) {
+    for Gpu { index, .. } in topology.gpus().iter().filter(|gpu| gpu.listed_cpus().is_none()) {
         let warning =
             format!("the CPUs near GPU {index} are unknown, so its cores may be far away");
         console.show(Event::Warning(warning));
@@ -99,8 +99,12 @@ fn describe_gpu(gpu: &Gpu) -> Vec<String> {
     fn known(fact: &Option<impl Display>) -> String {
         fact.as_ref().map_or("unknown".into(), ToString::to_string)
     }
-    let Gpu { index, name, uuid, pci_address, pcie, pcie_max, numa_node, cpus, .. } = gpu;
-    let affinity = format!("NUMA node {}, CPUs {}", known(numa_node), known(cpus));
+    let Gpu { index, name, uuid, pci_address, pcie, pcie_max, numa_node, .. } = gpu;
+    let cpus = match &gpu.first_cpus {
+        Some(first) => format!("{first} and any that nvidia-smi cut off"),
+        None => known(&gpu.cpus),
+    };
+    let affinity = format!("NUMA node {}, CPUs {cpus}", known(numa_node));
     if name.is_none() && uuid.is_none() && pci_address.is_none() {
         return vec![format!("GPU {index:<3} unknown model, {affinity}")];
     }

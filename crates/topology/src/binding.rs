@@ -49,6 +49,7 @@ impl Topology {
             (Some(listed), Some(allowed)) => Some(&listed.0 & &allowed.0),
             (listed, allowed) => listed.or(allowed.as_ref()).map(|cpus| cpus.0.clone()),
         };
+        self.check_cut_lists(usable.as_ref())?;
         let mut pools: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (position, gpu) in self.gpus.iter().enumerate() {
             let pool = self.pool(gpu, usable.as_ref())?;
@@ -112,19 +113,32 @@ impl Topology {
         Ok(parts.into_iter().map(|cores| Some(CpuList::of(cores.concat()))).collect())
     }
 
+    /// Fails if a usable CPU may be among those that were cut off a GPU's list.
+    fn check_cut_lists(&self, usable: Option<&BTreeSet<usize>>) -> Result<(), Error> {
+        let cut = self.gpus.iter().find_map(|gpu| Some((gpu.index, gpu.first_cpus.clone()?)));
+        match cut {
+            Some((index, first)) if !usable.is_some_and(|it| it.is_subset(&self.listed_cpus())) => {
+                Err(Error::CpusCutOff { index, first })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The CPUs that are known to be near some GPU.
+    fn listed_cpus(&self) -> BTreeSet<usize> {
+        self.gpus.iter().filter_map(Gpu::listed_cpus).flat_map(CpuList::iter).collect()
+    }
+
     /// The usable CPUs near `gpu`. Where those are unknown, the CPUs of another GPU on its node
     /// stand in, or else the usable ones that are near no other GPU.
     fn pool(&self, gpu: &Gpu, usable: Option<&BTreeSet<usize>>) -> Result<BTreeSet<usize>, Error> {
         let on_its_node =
             |other: &&Gpu| gpu.numa_node.is_some() && other.numa_node == gpu.numa_node;
         let mut alike = std::iter::once(gpu).chain(self.gpus.iter().filter(on_its_node));
-        match (alike.find_map(|gpu| gpu.cpus.as_ref()), usable) {
+        match (alike.find_map(Gpu::listed_cpus), usable) {
             (Some(near), Some(usable)) => Ok(&near.0 & usable),
             (Some(near), None) => Ok(near.0.clone()),
-            (None, Some(usable)) => {
-                let others = self.gpus.iter().flat_map(|other| &other.cpus).flat_map(CpuList::iter);
-                Ok(usable - &others.collect())
-            }
+            (None, Some(usable)) => Ok(usable - &self.listed_cpus()),
             (None, None) => Err(Error::UnknownCpus { index: gpu.index }),
         }
     }

@@ -17,7 +17,8 @@ pub enum Error {
     #[error("{} is larger than the limit of {} MiB: keep only the matrix or the outcome", path.display(), max_bytes >> 20)]
     TooLarge { path: PathBuf, max_bytes: u64 },
     #[error(
-        "{} is not a topology: {problem}. Save one with `minim topology --json` or `nvidia-smi topo -m`",
+        "{} is not a topology: {problem}. Save one with `minim topology --json`, \
+         `nvidia-smi topo -m` or `rocm-smi --showtopo`",
         path.display()
     )]
     Malformed { path: PathBuf, problem: String },
@@ -33,6 +34,12 @@ pub enum Error {
     NoGpu,
     #[error("the CPUs near GPU {index} are unknown: list the machine's CPUs with --cpus")]
     UnknownCpus { index: usize },
+    #[error(
+        "the list of CPUs near GPU {index} may be cut off after {first}, since nvidia-smi prints only \
+         six entries: complete it from `lscpu`, save the node with `minim topology --json`, or keep \
+         --cpus to those listed"
+    )]
+    CpusCutOff { index: usize, first: CpuList },
     #[error("every CPU that is allowed here ({allowed}) is reserved: leave at least one")]
     AllReserved { allowed: CpuList },
     #[error(
@@ -55,6 +62,7 @@ impl Blamed for Error {
             | Self::ChosenTwice { .. }
             | Self::NotAGpu
             | Self::UnknownCpus { .. }
+            | Self::CpusCutOff { .. }
             | Self::AllReserved { .. }
             | Self::TooFewCores { .. } => Blame::Input,
         }

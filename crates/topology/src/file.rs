@@ -10,13 +10,14 @@ use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::model::{Host, check_gpu_count, ordered_pairs};
-use crate::{Error, Gpu, Link, LinkKind, Topology, matrix};
+use crate::{Error, Gpu, Link, LinkKind, Topology, pasted};
 
 /// Room for the indented outcome of as many GPUs as a file may have.
 const MAX_BYTES: u64 = 4 << 20;
 
 impl Topology {
-    /// Reads a saved outcome, or the text of `nvidia-smi topo -m`, of at most 4 MiB and 128 GPUs.
+    /// Reads a saved outcome, or the text of `nvidia-smi topo -m` or `rocm-smi --showtopo`, of at
+    /// most 4 MiB and 128 GPUs.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut bytes = Vec::new();
         File::open(path)
@@ -31,7 +32,7 @@ impl Topology {
         }
         let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
         let is_saved = text.trim_start().starts_with('{') || text.contains("\"gpus\"");
-        let topology = if is_saved { parse_saved(&text) } else { matrix::parse(&text) };
+        let topology = if is_saved { parse_saved(&text) } else { pasted::parse(&text) };
         topology.map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
     }
 }

@@ -23,7 +23,7 @@ pub struct Topology {
 /// One GPU. `None` stands for unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gpu {
-    /// CUDA's number for it, or in a pasted matrix nvidia-smi's. Cards that only OpenCL
+    /// CUDA's number for it, or in a pasted matrix its tool's. Cards that only OpenCL
     /// shows have the numbers after CUDA's.
     pub index: usize,
     /// The N of `opencl:N`, if OpenCL drives it.
@@ -42,6 +42,9 @@ pub struct Gpu {
     pub numa_node: Option<usize>,
     /// The nearby CPUs.
     pub cpus: Option<CpuList>,
+    /// The first of them, where nvidia-smi may have cut off the rest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_cpus: Option<CpuList>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,12 +72,14 @@ pub struct Link {
     pub p2p: Option<bool>,
 }
 
-/// NVLink, or the PCIe distance by nvidia-smi's name for it.
+/// A link between GPUs alone, or the PCIe distance by nvidia-smi's name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LinkKind {
     /// NVLink, direct or by switch.
     NvLink,
+    /// AMD's Infinity Fabric.
+    Xgmi,
     /// At most one PCIe switch lies between.
     Pix,
     /// Several PCIe switches do.
@@ -85,6 +90,8 @@ pub enum LinkKind {
     Node,
     /// The GPUs are on different NUMA nodes.
     Sys,
+    /// PCIe, at an unknown distance.
+    Pcie,
     Unknown,
 }
 
@@ -120,6 +127,11 @@ pub(crate) fn ordered_pairs(count: usize) -> impl Iterator<Item = (usize, usize)
 impl Gpu {
     pub fn choice(&self) -> DeviceChoice {
         self.opencl.map_or(DeviceChoice::Index(self.index), DeviceChoice::OpenCl)
+    }
+
+    /// Its nearby CPUs, as far as they are known.
+    pub fn listed_cpus(&self) -> Option<&CpuList> {
+        self.cpus.as_ref().or(self.first_cpus.as_ref())
     }
 
     /// Such as `GPU 0`, or `opencl:1`.

@@ -29,15 +29,16 @@ impl Topology {
     }
 }
 
-/// Ranks the PCIe distances, and puts any NVLink well above them all.
+/// Ranks the PCIe distances, and puts NVLink and XGMI well above them all.
 fn strength(link: &Link) -> u32 {
     match link.kind {
         LinkKind::Unknown => 0,
         LinkKind::Sys => 1,
-        LinkKind::Node => 2,
+        LinkKind::Node | LinkKind::Pcie => 2,
         LinkKind::Phb => 3,
         LinkKind::Pxb => 4,
         LinkKind::Pix => 5,
+        LinkKind::Xgmi => 100,
         LinkKind::NvLink => 100 * u32::from(link.nvlinks.unwrap_or(1)),
     }
 }

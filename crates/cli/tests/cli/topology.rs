@@ -16,6 +16,26 @@ GPU3\tNODE\tNV4\tSYS\t X \tSYS\t4-7,12-15\t1\t\tN/A
 NIC0\tPIX\tSYS\tPXB\tSYS\t X
 ";
 
+/// A table of `nvidia-smi topo -p2p r`.
+const P2P: &str = " \tGPU0\tGPU1\t\n GPU0\tX\tOK\t\n GPU1\tCNS\tX\t\n";
+
+/// One bridged pair, and a further card on each node.
+const ROCM: &str = "\
+=== Link Type between two GPUs ===
+       GPU0   GPU1   GPU2   GPU3
+GPU0   0      XGMI   PCIE   PCIE
+GPU1   XGMI   0      PCIE   PCIE
+GPU2   PCIE   PCIE   0      PCIE
+GPU3   PCIE   PCIE   PCIE   0
+=== Numa Nodes ===
+GPU[0]\t\t: (Topology) Numa Node: 0
+GPU[0]\t\t: (Topology) Numa Affinity: -1
+GPU[1]\t\t: (Topology) Numa Node: 0
+GPU[2]\t\t: (Topology) Numa Node: 0
+GPU[3]\t\t: (Topology) Numa Node: 1
+GPU[3]\t\t: (Topology) Numa Affinity: 2
+";
+
 /// Runs `minim topology` on a file that holds `content`.
 fn from(content: impl AsRef<[u8]>, arguments: &str) -> Ran {
     let folder = Folder::new();
@@ -25,6 +45,11 @@ fn from(content: impl AsRef<[u8]>, arguments: &str) -> Ran {
 
 fn list<'a>(outcome: &'a Value, key: &str) -> &'a [Value] {
     outcome[key].as_array().unwrap()
+}
+
+/// The values of `keys` in each of `objects`.
+fn each(objects: &Value, keys: &[&str]) -> Value {
+    objects.as_array().unwrap().iter().map(|object| fields(object, keys)).collect()
 }
 
 #[test]
@@ -55,6 +80,51 @@ fn every_published_matrix_in_the_samples_gives_its_figures() {
 }
 
 #[test]
+#[ignore = "needs MINIM_SAMPLES"]
+fn awkward_pastes_in_the_samples_are_read_whole_or_refused() {
+    let case = |name: &str| fs::read(shared_samples().join(format!("cases/{name}/topo.txt")));
+    for (name, link, affinities) in [
+        ("topo-joined-cells", json!(["nvlink", 18]), json!([[0, "0-7"], [1, "8-15"]])),
+        ("topo-p2p-table", json!(["phb", 0]), json!([[0, "0-15"], [0, "0-15"]])),
+        ("topo-rocm", json!(["sys", 0]), json!([[0, null], [1, null]])),
+        ("topo-cut-affinity", json!(["sys", 0]), json!([[0, null], [1, null]])),
+    ] {
+        let outcome = from(case(name).unwrap(), "--json").outcome();
+        assert_eq!(each(&outcome["links"], &["kind", "nvlinks"]), json!([link, link]), "{name}");
+        assert_eq!(each(&outcome["gpus"], &["numa_node", "cpus"]), affinities, "{name}");
+    }
+    from(case("topo-cut-affinity").unwrap(), "--bind mask --cpus 0-47")
+        .assert_refused(2, "may be cut off after 0,2,4,6,8,10");
+}
+
+#[test]
+fn a_list_of_six_cpus_may_be_cut_off_and_binds_only_those_listed() {
+    let matrix = |even: &str, odd: &str| {
+        format!("GPU0 GPU1 CPU Affinity\nGPU0 X SYS 0,2,4,6,8,{even}\nGPU1 SYS X 1,3,5,7,9,{odd}")
+    };
+    let pasted = matrix("10", "11");
+    for cut in [from(&pasted, "--json").stdout, pasted] {
+        assert!(from(&cut, "").stdout.contains("CPUs 0,2,4,6,8,10 and any that nvidia-smi cut off"));
+        from(&cut, "--bind mask").assert_refused(2, "may be cut off");
+        from(&cut, "--bind map --cpus 0-12").assert_refused(2, "may be cut off");
+        let ran = from(&cut, "--bind mask --cpus 0-11");
+        assert_eq!((&*ran.stdout, &*ran.stderr), ("mask_cpu:0x555,0xaaa\n", ""));
+    }
+    assert_eq!(from(matrix("10,12", "11,13"), "--bind mask").stdout, "mask_cpu:0x1555,0x2aaa\n");
+}
+
+#[test]
+fn rocm_smi_gives_links_and_nodes() {
+    let ran = from(ROCM, "--json");
+    let outcome = ran.outcome();
+    assert_eq!(each(&outcome["gpus"], &["numa_node"]), json!([[0], [0], [0], [2]]));
+    assert_eq!([0, 1, 2].map(|link| &outcome["links"][link]["kind"]), ["xgmi", "pcie", "sys"]);
+    for text in [ran.stdout, ROCM.replace(['[', ']'], " ")] {
+        assert_eq!(from(text, "--json").outcome(), outcome);
+    }
+}
+
+#[test]
 fn a_pasted_matrix_gives_links_a_ring_and_a_summary() {
     let outcome = from(PAIRS, "--json").outcome();
     assert_eq!(outcome["summary"], "4 GPUs, 4/12 NVLink, P2P unknown");
@@ -77,6 +147,8 @@ fn a_matrix_reads_the_same_however_it_was_saved() {
         PAIRS.replace('\n', "\n\n"),
         PAIRS.replace('\t', "\u{a0} "),
         PAIRS.replace('\x1b', ""),
+        PAIRS.replace("NODE\t", "NODE").replace("\tNV4\t", "NV4").replace("PIX\t", "PIX"),
+        format!("{P2P}{PAIRS}{P2P}"),
         format!("GPU0 is slow:\n$ nvidia-smi topo -m\n{PAIRS}$ exit"),
     ];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
@@ -224,6 +296,15 @@ fn a_file_that_is_no_topology_is_refused_with_the_cause() {
         (PAIRS.replacen("NV4", "NV2", 1), "GPU0 and GPU2 disagree"),
         (PAIRS.replacen("0-3", "3-0", 1), "3-0 runs backwards"),
         (PAIRS.replacen("0-3,", "0-3 ", 1), "does not fit the header"),
+        (PAIRS.rsplit_once("5\t1").unwrap().0.into(), "line 5: \"4-7,12-1\" does not fit"),
+        (PAIRS.replacen("8-11\t0", "8-110", 1), "\"0-3,8-110 N/A\" does not fit"),
+        (P2P.into(), "neither the matrix"),
+        (ROCM.replace("Link Type", "Hops"), "neither the matrix"),
+        (ROCM.split_once("GPU2   PCIE").unwrap().0.into(), "the row of GPU2 is missing"),
+        (ROCM.split_once("GPU[3]").unwrap().0.into(), "the NUMA node of GPU3 is missing"),
+        (ROCM.replacen("XGMI", "PCIE", 1), "GPU0 and GPU1 disagree"),
+        (ROCM.repeat(2), "a second table of link types"),
+        (format!("{ROCM}{PAIRS}"), "both nvidia-smi and rocm-smi"),
         (PAIRS.repeat(2), "line 8: the matrix has ended"),
         (saved[..200].into(), "EOF"),
         (saved.replacen("\"index\":1", "\"index\":0", 1), "GPU 0 twice"),
