@@ -20,39 +20,26 @@ static void* opencl;
         (__typeof__(function)*)(address ? address : (address = dlsym(opencl, #function))); \
     })
 
-#define clBuildProgram LOADED(clBuildProgram)
-#define clCreateBuffer LOADED(clCreateBuffer)
-#define clCreateCommandQueue LOADED(clCreateCommandQueue)
-#define clCreateKernel LOADED(clCreateKernel)
-#define clCreateProgramWithBinary LOADED(clCreateProgramWithBinary)
-#define clCreateProgramWithSource LOADED(clCreateProgramWithSource)
-#define clEnqueueNDRangeKernel LOADED(clEnqueueNDRangeKernel)
-#define clEnqueueWriteBuffer LOADED(clEnqueueWriteBuffer)
-#define clFinish LOADED(clFinish)
-#define clGetProgramBuildInfo LOADED(clGetProgramBuildInfo)
-#define clGetProgramInfo LOADED(clGetProgramInfo)
-#define clReleaseCommandQueue LOADED(clReleaseCommandQueue)
-#define clReleaseKernel LOADED(clReleaseKernel)
-#define clReleaseMemObject LOADED(clReleaseMemObject)
-#define clReleaseProgram LOADED(clReleaseProgram)
-#define clSetKernelArg LOADED(clSetKernelArg)
+// build.rs writes `#define clName LOADED(clName)` for every function of OpenCL.
+#include "redirects.h"
 
 /// How a transform is cut into passes decides its round-off, and follows from these two limits. Holding them
 /// to an NVIDIA card's gives the CPU, on which the round-off is calibrated, the passes that cards have.
 static cl_int capped_device_info(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* written) {
     const cl_ulong max_local_bytes = (48 << 10) - 16;
     const size_t max_threads = 1024;
-    const cl_int code = LOADED(clGetDeviceInfo)(device, name, size, value, written);
+    const cl_int code = clGetDeviceInfo(device, name, size, value, written);
     if (code != CL_SUCCESS || !value) return code;
     if (name == CL_DEVICE_LOCAL_MEM_SIZE && *(cl_ulong*)value > max_local_bytes) {
         cl_uint vendor = 0;
-        LOADED(clGetDeviceInfo)(device, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
+        clGetDeviceInfo(device, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
         // VkFFT itself takes 16 bytes from NVIDIA's figure.
         *(cl_ulong*)value = max_local_bytes + (vendor == 0x10de ? 16 : 0);
     }
     if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE && *(size_t*)value > max_threads) *(size_t*)value = max_threads;
     return code;
 }
+#undef clGetDeviceInfo
 #define clGetDeviceInfo capped_device_info
 
 /// When a kernel fails to build, VkFFT prints the log and then the whole source. Only the first is kept.
