@@ -130,7 +130,9 @@ fn describe_opencl(gpu: &Device, opencl: &OpenCl) -> String {
         Ok(()) if gpu.limits.capabilities.is_cpu => {
             ": a CPU, used only if --device names it".into()
         }
-        Ok(()) => String::new(),
+        Ok(()) => (opencl.opencl_twin)
+            .map(|number| format!(": the same card as opencl:{number}"))
+            .unwrap_or_default(),
     };
     let mebibytes = gpu.memory_bytes >> 20;
     format!("{} {}, {mebibytes} MiB, on {}{remark}", gpu.choice(), gpu.name, opencl.platform)
@@ -147,6 +149,7 @@ fn opencl_to_json(gpu: &Device) -> Option<Value> {
         "memory_bytes": gpu.memory_bytes,
         "engine": usual_engine(gpu).map(EngineKind::name),
         "cuda_index": opencl.has_cuda_twin.then_some(gpu.index),
+        "same_as": opencl.opencl_twin.map(|number| format!("opencl:{number}")),
         "supported": gpu.is_supported(),
     }))
 }

@@ -23,6 +23,8 @@ pub struct OpenCl {
     pub platform: String,
     /// Whether CUDA drives the same card, and is preferred.
     pub has_cuda_twin: bool,
+    /// The N of the `opencl:N` that is the same card under another platform, and is preferred.
+    pub opencl_twin: Option<usize>,
     /// Why no kernel of ours can run on it, if none can.
     pub(crate) defect: Option<&'static str>,
     pub(crate) pci_address: Option<String>,
@@ -33,7 +35,7 @@ pub struct OpenCl {
 #[derive(Clone, Debug)]
 pub struct Device {
     /// The card's number: CUDA's, which need not be nvidia-smi's. Devices that only OpenCL shows
-    /// have numbers after those, and a card has the same one under both APIs.
+    /// have numbers after those, and a card has the same one under every driver.
     pub index: usize,
     pub name: String,
     /// Its UUID, as nvidia-smi writes it. It is empty if an OpenCL driver gives none.

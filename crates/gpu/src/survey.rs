@@ -109,7 +109,7 @@ impl Survey {
     pub fn gpus(&self) -> Vec<&Device> {
         let is_own_card = |device: &&Device| {
             !device.limits.capabilities.is_cpu
-                && matches!(&device.api, Api::OpenCl(opencl) if !opencl.has_cuda_twin)
+                && matches!(&device.api, Api::OpenCl(opencl) if !opencl.has_cuda_twin && opencl.opencl_twin.is_none())
         };
         let others: Vec<&Device> = self.opencl_devices.iter().filter(is_own_card).collect();
         let is_left = |card: &&Device| others.iter().all(|other| other.index != card.index);

@@ -183,6 +183,40 @@ fn a_card_that_both_apis_show_counts_once_and_can_be_named_under_either() {
 }
 
 #[test]
+fn a_card_that_several_platforms_list_counts_once_under_the_best() {
+    let folder = Folder::new();
+    folder.build_library("platforms.cpp -Wl,--no-as-needed -l:libOpenCL.so.1", "disguise.so");
+    let minim = |cards, arguments| execute(disguised(&folder, "", arguments).env("CARDS", cards));
+    for (cards, taken) in [
+        ("A1f B1f", json!([0])),
+        ("A1- B1f", json!([1])),
+        ("A1f,A2f B2f,B3f", json!([0, 1, 3])),
+        ("A1f,A1f B1f,B1f", json!([0, 1])),
+        ("A-f,A-f A-f,A-f", json!([0, 1])),
+        ("A-f B-f", json!([0, 1])),
+    ] {
+        assert_eq!(each(&minim(cards, "topology").outcome()["gpus"], "opencl"), taken, "{cards}");
+    }
+    let doctor = minim("A1- B1f", "doctor");
+    doctor.assert_said("the same card as opencl:1");
+    assert_eq!(each(&doctor.outcome()["opencl"], "same_as"), json!(["opencl:1", null]));
+    assert_eq!(minim("A1- B1f", "topology -d opencl:0").outcome()["gpus"][0]["opencl"], 0);
+    minim("A1- B1f", "topology -d opencl:0,opencl:1").assert_refused(2, "chosen twice");
+}
+
+#[test]
+fn opencl_1_1_is_refused_by_name_and_never_taken_unasked() {
+    let folder = with_disguises();
+    for disguise in ["gpu old", "gpu old-c"] {
+        let old = |arguments| execute(&mut disguised(&folder, disguise, arguments));
+        old("tf 67 1 30 -d opencl:0").assert_refused(3, "older than OpenCL 1.2");
+        let test = old("ll 9973 --iterations 9");
+        test.assert_said("older than OpenCL 1.2");
+        assert_eq!(test.outcome()["engine"], "cpu");
+    }
+}
+
+#[test]
 fn what_keeps_opencl_from_working_is_status_3_with_its_fix() {
     let folder = with_disguises();
     folder.write("worktodo.txt", "Test=127,60,1\n");

@@ -3,6 +3,8 @@
 //     gpu       it is a GPU, of no known make
 //     no-fp64   it has no double precision
 //     twin      it has the UUID of CUDA's device 1 in driver.cpp
+//     old       it has OpenCL 1.1
+//     old-c     only its compiler is that old
 //     listed    its driver is the second in $OCL_ICD_FILENAMES, which the loader cuts short as CUDA's does
 //     break=X   any source that contains X fails to build
 
@@ -39,6 +41,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     const std::string extensions = std::string(asked("no-fp64") ? "" : "cl_khr_fp64 ") + (asked("twin") ? "cl_khr_device_uuid" : "");
     if (name == CL_DEVICE_TYPE && asked("gpu")) return give(&gpu, sizeof gpu, value, written);
     if (name == CL_DEVICE_VENDOR_ID && asked("gpu")) return give(&no_vendor, sizeof no_vendor, value, written);
+    const char old_device[] = "OpenCL 1.1 Mesa 22.3.6", old_compiler[] = "OpenCL C 1.1 ";
+    if (name == CL_DEVICE_VERSION && asked("old") && !asked("old-c")) return give(old_device, sizeof old_device, value, written);
+    if (name == CL_DEVICE_OPENCL_C_VERSION && asked("old-c")) return give(old_compiler, sizeof old_compiler, value, written);
     if (name == CL_DEVICE_UUID_KHR) return give(uuid.data(), uuid.size(), value, written);
     if (name == CL_DEVICE_EXTENSIONS) return give(extensions.c_str(), extensions.size() + 1, value, written);
     return REAL(clGetDeviceInfo)(device, name, size, value, written);

@@ -9,6 +9,7 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError};
 use opencl3::platform::{Platform, get_platforms};
 
 use super::arithmetic::Arithmetic;
+use super::twins;
 use crate::device::uuid_text;
 use crate::{Api, Capabilities, Device, FftLibrary, Limits, OpenCl};
 
@@ -49,14 +50,18 @@ pub(crate) fn devices(first_index: usize) -> Result<Vec<Device>, String> {
         }
         Err(error) => return Err(format!("OpenCL failed to start ({error})")),
     };
-    // A driver whose card has been taken out must not hide the others' devices.
-    let mut devices = Vec::new();
+    let (mut listings, mut count) = (Vec::new(), 0);
     for platform in platforms {
+        let mut listed = Vec::new();
+        // A driver whose card has been taken out must not hide the others' devices.
         for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
-            let number = devices.len();
-            devices.extend(describe(platform, Handle::new(id), first_index + number, number));
+            let number = count + listed.len();
+            listed.extend(describe(platform, Handle::new(id), first_index + number, number));
         }
+        count += listed.len();
+        listings.push(listed);
     }
+    let devices = twins::merge(listings);
     if devices.is_empty() { Err("no OpenCL platform has a device".into()) } else { Ok(devices) }
 }
 
@@ -69,6 +74,7 @@ fn describe(
     let requirements = [
         (handle.available()?, "its driver marks it as unavailable"),
         (handle.compiler_available()?, "its driver has no compiler"),
+        (has_version_1_2(handle), "its driver is older than OpenCL 1.2"),
         (handle.endian_little()?, "it is big-endian"),
         (handle.max_work_group_size()? >= BLOCK_THREADS, "its work-groups are too small"),
     ];
@@ -118,11 +124,19 @@ fn describe(
             number,
             platform: platform.name()?,
             has_cuda_twin: false,
+            opencl_twin: None,
             defect: requirements.into_iter().find(|(is_met, _)| !is_met).map(|(_, lack)| lack),
             pci_address: pci_address(handle, has),
             handle,
         })),
     })
+}
+
+/// Both the device and its compiler must have it. OpenCL 1.0 cannot be asked about the compiler.
+fn has_version_1_2(handle: Handle) -> bool {
+    let older = ["OpenCL 1.0", "OpenCL 1.1", "OpenCL C 1.0", "OpenCL C 1.1"];
+    let mut versions = [handle.version(), handle.opencl_c_version()].into_iter().flatten();
+    !versions.any(|version| older.iter().any(|old| version.starts_with(old)))
 }
 
 fn gpu_arithmetic(handle: Handle) -> Option<Arithmetic> {

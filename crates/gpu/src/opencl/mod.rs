@@ -12,6 +12,7 @@ mod queue;
 mod source;
 mod stream;
 mod transfer;
+mod twins;
 #[cfg(vkfft)]
 mod vkfft;
 
