@@ -26,8 +26,6 @@ pub enum Error {
     SameFile { path: PathBuf },
     #[error("cannot use {} as a baseline: {cause}. Give the --log of an earlier self-test", path.display())]
     Baseline { path: PathBuf, cause: String },
-    #[error(transparent)]
-    Device(minim_gpu::Error),
 }
 
 impl Blamed for Error {

@@ -39,7 +39,6 @@ pub fn run(
     let (gpus, why_none) =
         match card::choose(&request.devices, &mut |text| update(Update::Warning(text))) {
             Ok(gpus) => (gpus, None),
-            Err(error @ minim_gpu::Error::NoSuchDevice { .. }) => return Err(Error::Device(error)),
             Err(error) => (Vec::new(), Some(error.to_string())),
         };
     let plans: Vec<Plan> = gpus.iter().map(|gpu| Plan::new(request, gpu.as_ref())).try_collect()?;

@@ -54,11 +54,10 @@ impl Blamed for Error {
     fn blame(&self) -> Blame {
         match self {
             Self::Gpu(error) => error.blame(),
-            Self::NoGpu => Blame::Device,
+            Self::NoGpu | Self::NoSuchDevice { .. } => Blame::Device,
             Self::Unreadable { .. }
             | Self::TooLarge { .. }
             | Self::Malformed { .. }
-            | Self::NoSuchDevice { .. }
             | Self::ChosenTwice { .. }
             | Self::NotAGpu
             | Self::UnknownCpus { .. }

@@ -67,7 +67,7 @@ fn every_route_is_copied_and_checked_through_the_driver() {
 
     assert_fails(bandwidth("--type d2d --size 4K").env("LOSE_COPIES", "1"), 1, "did not arrive");
     assert_fails(&mut bandwidth("--size 2G"), 2, "do not fit");
-    assert_fails(&mut bandwidth("-d 7"), 2, "no GPU 7");
+    assert_fails(&mut bandwidth("-d 7"), 3, "no GPU 7");
     assert_fails(&mut bandwidth("--source 0 --destination 3"), 3, "not supported");
 }
 

@@ -255,7 +255,7 @@ fn no_gpu_is_an_empty_topology() {
     assert_eq!(from(&ran.stdout, "--json").outcome(), ran.outcome());
     folder.without_gpu("topology --bind map").assert_refused(3, "no GPU");
     folder.without_gpu("topology --device gpu").assert_refused(3, "no GPU");
-    folder.without_gpu("topology --device 0").assert_refused(2, "there is no GPU 0");
+    folder.without_gpu("topology --device 0").assert_refused(3, "there is no GPU 0");
 }
 
 #[test]
@@ -270,14 +270,14 @@ fn bad_requests_are_refused_with_the_cause() {
         ("--bind map --tasks-per-gpu 0", "--tasks-per-gpu"),
         ("--bind rank", "map, mask"),
         ("--cpus 0-3", "--bind"),
-        ("--device 0,4", "there is no GPU 4; the topology has GPU 0, GPU 1"),
-        ("--device GPU-12345678", "no GPU with the UUID 12345678"),
         ("--device 1,1", "GPU 1 is chosen twice"),
         ("--device 0,", "is not a device"),
         ("--device cpu", "only GPUs"),
     ] {
         from(PAIRS, arguments).assert_refused(2, cause);
     }
+    from(PAIRS, "--device 0,4").assert_refused(3, "no GPU 4; the topology has GPU 0, GPU 1");
+    from(PAIRS, "--device GPU-12345678").assert_refused(3, "no GPU with the UUID 12345678");
     Folder::new().without_gpu("topology --from absent").assert_refused(2, "cannot read absent");
     Folder::new().without_gpu("ll 127 --device 0,1").assert_refused(2, "one --device");
 }

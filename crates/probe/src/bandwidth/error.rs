@@ -39,11 +39,10 @@ impl Blamed for Error {
         match self {
             Self::Gpu(error) => error.blame(),
             Self::Topology(error) => error.blame(),
-            Self::NoSuchDevice { .. }
-            | Self::SameDevice { .. }
+            Self::SameDevice { .. }
             | Self::PairWithoutPeers
             | Self::TooLarge { .. } => Blame::Input,
-            Self::NoGpu => Blame::Device,
+            Self::NoGpu | Self::NoSuchDevice { .. } => Blame::Device,
             Self::NoP2p { .. } => Blame::Mismatch,
             Self::Corrupt { .. } => Blame::WrongAnswer,
         }
