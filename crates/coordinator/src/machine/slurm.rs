@@ -30,8 +30,9 @@ impl Slurm {
             tasks: number("STEP_NUM_TASKS").unwrap_or(1).max(1),
             local_id: number("LOCALID").unwrap_or(0),
             tasks_on_node: tasks.unwrap_or(1),
-            gpus_on_node: (variable("STEP_GPUS").map(|list| list.split(',').count()))
-                .or(number("GPUS_ON_NODE")),
+            // Where Slurm binds tasks to cards, STEP_GPUS lists only this task's.
+            gpus_on_node: number("GPUS_ON_NODE")
+                .or_else(|| Some(variable("STEP_GPUS")?.split(',').count())),
         }
     }
 
@@ -40,6 +41,10 @@ impl Slurm {
     pub(super) fn own_part<T>(&self, gpus: Vec<T>, visible: usize) -> Vec<T> {
         // A task that sees only some of the node's cards shares them with as few of its tasks.
         let on_node = self.gpus_on_node.unwrap_or(0).max(visible).max(1);
+        // Slurm does not say which tasks those are, so giving way could leave a bound card idle.
+        if visible == 1 && on_node > 1 {
+            return gpus;
+        }
         let sharers = (self.tasks_on_node * visible / on_node).max(1);
         let (rank, count) = (self.local_id % sharers, gpus.len());
         let own = (rank * count).div_ceil(sharers)..((rank + 1) * count).div_ceil(sharers);
@@ -101,6 +106,18 @@ mod tests {
         let step = "STEP_TASKS_PER_NODE=4 STEP_GPUS=0,1,2,3";
         assert_eq!(parts(step, 1), [[0]; 4]);
         assert_eq!(parts(step, 2), [[0], [1], [0], [1]]);
+    }
+
+    #[test]
+    fn a_task_that_is_bound_to_one_card_takes_it() {
+        for on_node in [4, 2] {
+            let step = format!("STEP_TASKS_PER_NODE=4 STEP_GPUS=1 GPUS_ON_NODE={on_node}");
+            assert_eq!(parts(&step, 1), [[0]; 4]);
+        }
+        let step = "STEP_TASKS_PER_NODE=4 STEP_GPUS=2,3 GPUS_ON_NODE=8";
+        assert_eq!(parts(step, 2), [[0, 1]; 4]);
+        let step = "STEP_TASKS_PER_NODE=4 STEP_GPUS=0 GPUS_ON_NODE=1";
+        assert_eq!(parts(step, 1), [vec![0], vec![], vec![], vec![]]);
     }
 
     #[test]
