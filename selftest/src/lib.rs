@@ -21,7 +21,6 @@ mod plot;
 mod record;
 mod run;
 mod series;
-mod stopwatch;
 mod supervisor;
 mod work;
 mod worker;

@@ -7,14 +7,13 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use minim_gpu::Device;
-use minim_job::{Stop, Worker, this_program};
+use minim_job::{Stop, Stopwatch, Worker, this_program};
 use minim_topology::Sensors;
 
 use crate::WORKER_COMMAND;
 use crate::event::Event;
 use crate::log::Entry;
 use crate::plan::Plan;
-use crate::stopwatch::Stopwatch;
 
 const TICK: Duration = Duration::from_millis(50);
 const READ_SENSORS_EVERY: Duration = Duration::from_millis(250);

@@ -11,6 +11,7 @@ mod fault;
 mod meter;
 mod runner;
 mod stop;
+mod stopwatch;
 mod timer;
 mod worker;
 
@@ -21,5 +22,6 @@ pub use meter::Meter;
 pub use minim_os::this_program;
 pub use runner::{Job, Pace, run};
 pub use stop::Stop;
+pub use stopwatch::Stopwatch;
 pub use timer::Timer;
 pub use worker::{Parent, Worker};

@@ -6,12 +6,11 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
-use minim_job::Fault;
+use minim_job::{Fault, Stopwatch};
 
 use crate::event::Progress;
 use crate::phase::Workload;
 use crate::plan::Plan;
-use crate::stopwatch::Stopwatch;
 use crate::{Phase, VerifiedWork};
 
 /// A piece may run this share of a phase's length past its end.

@@ -1,9 +1,12 @@
 //! `minim run` among crashes, hangs, bad cards, full disks and rivals.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::process::Child;
+use std::thread::sleep;
+use std::time::Duration;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::json;
 
 use crate::support::*;
@@ -121,6 +124,28 @@ fn a_worker_that_stalls_is_restarted_from_its_checkpoint() {
     ran.assert_said("stalled for 3 s");
     ran.assert_said("resuming from");
     assert_eq!(folder.result_fields(&["res64"]), json!([["8d786a5fbe4d0d3e"]]));
+}
+
+#[test]
+fn a_suspension_of_the_run_or_of_its_supervisor_is_no_stall() {
+    let folder = Folder::with_work("Test=756839\n");
+    let mut command = folder.command(MINIM, "run --json -d cpu --stall-after 1s --save-every 10ms");
+    let mut child = command.process_group(0).spawn().unwrap();
+    await_message(&mut child, "testing M756839");
+    let go_on = || {
+        let before = folder.saved_iteration(756_839);
+        wait_until(|| folder.saved_iteration(756_839) > before);
+    };
+    go_on();
+    for kill in [kill_process_group, kill_process] {
+        kill(Pid::from_child(&child), Signal::STOP).unwrap();
+        sleep(Duration::from_millis(1200));
+        kill(Pid::from_child(&child), Signal::CONT).unwrap();
+        go_on();
+    }
+    signal(&child, Signal::TERM);
+    let ran = finish(child);
+    assert!(ran.status == Some(0) && !ran.stderr.contains("stalled"), "{ran:?}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use minim_job::{Blame, Worker};
+use minim_job::{Blame, Stopwatch, Worker};
 use minim_workdir::JobKey;
 
 use super::message::Message;
@@ -38,7 +38,9 @@ pub(super) struct Process {
     pub(super) generation: u64,
     /// The classes that it was last told to search.
     pub(super) assigned: Option<AssignedClasses>,
-    silences: HashMap<Activity, Duration>,
+    stopwatch: Stopwatch,
+    /// When the silence of each activity began, by the stopwatch.
+    silent_since: HashMap<Activity, Duration>,
     stall_after: Duration,
     /// Each stall since work was last kept doubles that: the worker may only have been slow.
     stalls: u32,
@@ -97,7 +99,7 @@ impl Process {
     }
 
     pub(super) fn note_reply(&mut self, activity: Activity) {
-        self.silences.remove(&activity);
+        self.silent_since.remove(&activity);
     }
 
     pub(super) fn note_kept_work(&mut self) {
@@ -115,19 +117,15 @@ impl Process {
         self.stalls = 0;
     }
 
-    /// Adds `elapsed` to the silence of each of its `activities`, and fails if one has lasted too long.
-    pub(super) fn watch(
-        &mut self,
-        elapsed: Duration,
-        activities: &[Activity],
-    ) -> Result<(), WorkerError> {
+    /// Fails if one of its `activities` has been silent too long. Time for which the whole run was
+    /// suspended does not count, so call this several times a second.
+    pub(super) fn watch(&mut self, activities: &[Activity]) -> Result<(), WorkerError> {
         let activities = if self.worker.is_some() { activities } else { &[] };
-        let longer = |&activity| {
-            (activity, elapsed + self.silences.get(&activity).copied().unwrap_or_default())
-        };
-        self.silences = activities.iter().map(longer).collect();
+        let now = self.stopwatch.elapsed();
+        let since = |&activity| (activity, *self.silent_since.get(&activity).unwrap_or(&now));
+        self.silent_since = activities.iter().map(since).collect();
         let limit = self.stall_after.saturating_mul(1 << self.stalls.min(3));
-        if self.silences.values().all(|&silence| silence <= limit) {
+        if self.silent_since.values().all(|&since| now - since <= limit) {
             return Ok(());
         }
         self.stalls += 1;
@@ -136,7 +134,7 @@ impl Process {
 
     /// Kills it, and says how it had ended.
     pub(super) fn end(&mut self) -> String {
-        (self.generation, self.assigned, self.silences) =
+        (self.generation, self.assigned, self.silent_since) =
             (self.generation + 1, None, HashMap::new());
         let status = self.worker.take().and_then(|mut worker| worker.kill());
         status.map_or("its worker ended".into(), |status| format!("its worker ended ({status})"))

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-/// A stopwatch is read several times as often as this, unless the process has been suspended.
+/// The most that is counted between two readings.
 const MAX_GAP: Duration = Duration::from_millis(250);
 
-pub(crate) struct Stopwatch {
+/// It must be read several times a second: a longer gap is taken for a suspension.
+pub struct Stopwatch {
     elapsed: Duration,
     last_read: Instant,
 }
@@ -17,7 +18,7 @@ impl Default for Stopwatch {
 }
 
 impl Stopwatch {
-    pub(crate) fn elapsed(&mut self) -> Duration {
+    pub fn elapsed(&mut self) -> Duration {
         let before = std::mem::replace(&mut self.last_read, Instant::now());
         self.elapsed += (self.last_read - before).min(MAX_GAP);
         self.elapsed
