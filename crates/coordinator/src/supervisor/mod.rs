@@ -91,8 +91,7 @@ impl Supervisor<'_> {
                 self.handle(message);
             }
             if last_tick.elapsed() >= TICK {
-                // Time for which the whole run was suspended is no worker's silence.
-                self.watch(last_tick.elapsed().min(10 * TICK));
+                self.watch();
                 last_tick = Instant::now();
                 let progress = self.device_progress();
                 (self.report)(RunEvent::Progress(progress));
@@ -214,7 +213,7 @@ impl Supervisor<'_> {
     }
 
     /// Looks for workers that hang, and for lines that have gone from under their jobs.
-    fn watch(&mut self, elapsed: Duration) {
+    fn watch(&mut self) {
         for device in 0..self.processes.len() {
             let (worker, process) = (&self.schedule.workers[device], &mut self.processes[device]);
             let activities: Vec<Activity> =
@@ -224,7 +223,7 @@ impl Supervisor<'_> {
                     let tests = worker.tests.iter().map(|test| Activity::Testing(test.key()));
                     tests.chain(process.assigned.as_ref().map(|_| Activity::Searching)).collect()
                 };
-            let watched = process.watch(elapsed, &activities);
+            let watched = process.watch(&activities);
             watched.unwrap_or_else(|error| self.fail(device, error));
         }
         for job in self.schedule.running().copied().collect::<Vec<_>>() {
