@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use minim_gpu::Device;
-use minim_job::{Stop, Stopwatch, Worker, this_program};
+use minim_job::{Stop, Stopwatch, Worker, lack_of_memory, this_program};
 use minim_topology::Sensors;
 
 use crate::WORKER_COMMAND;
@@ -57,6 +57,9 @@ impl Watched {
     fn receive(&mut self, event: Option<Event>, now: Duration, stop: &Stop) -> Event {
         let Some(event) = event else {
             let status = self.worker.kill();
+            if let Some(cause) = status.and_then(lack_of_memory) {
+                return Event::CouldNotRun { cause };
+            }
             let how = status.map_or("is stuck".into(), |status| format!("ended with {status}"));
             // A signal to the whole group kills a worker that is only just starting.
             return match stop.is_requested() {

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
-use minim_job::{Blame, Blamed};
+use minim_job::{Allocator, Blame, Blamed};
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -22,6 +25,13 @@ impl Failure {
     pub(crate) fn new(status: Status, message: impl Display) -> Self {
         Self { status, message: message.to_string() }
     }
+}
+
+/// Makes every lack of host memory end this process with a message and status 3. It must be the
+/// first call in `main`.
+pub(crate) fn handle_lack_of_memory() {
+    minim_mersenne::share_allocator_with_gmp();
+    minim_job::end_if_a_thread_cannot_start();
 }
 
 impl<E: Blamed> From<E> for Failure {

@@ -8,6 +8,8 @@
 mod blame;
 mod event;
 mod fault;
+#[allow(unsafe_code, reason = "this module is the boundary to the system's allocator")]
+mod memory;
 mod meter;
 mod runner;
 mod stop;
@@ -18,6 +20,7 @@ mod worker;
 pub use blame::{Blame, Blamed};
 pub use event::{Event, Progress, Report};
 pub use fault::{Fault, FaultError, FaultKind};
+pub use memory::{Allocator, end_if_a_thread_cannot_start, lack_of_memory};
 pub use meter::Meter;
 pub use minim_os::this_program;
 pub use runner::{Job, Pace, run};

@@ -6,12 +6,15 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::marker::PhantomData;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::memory::IS_WORKER;
 
 /// A child process that takes `Order`s. Dropping this kills it.
 #[derive(Debug)]
@@ -79,6 +82,7 @@ impl<Reply: Serialize> Parent<Reply> {
     /// Makes this process a worker, which dies with its parent. Returns the orders as they come.
     pub fn join<Order: DeserializeOwned + Send + 'static>() -> io::Result<(Self, Receiver<Order>)> {
         minim_os::become_worker()?;
+        IS_WORKER.store(true, Ordering::Relaxed);
         let (sender, orders) = mpsc::channel();
         thread::spawn(move || {
             read_lines(io::stdin().lock()).for_each(|order| drop(sender.send(order)));

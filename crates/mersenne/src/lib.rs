@@ -5,12 +5,15 @@
 //! [`Factor`] is a prime that has been shown to divide M, and a [`Cofactor`] is what known factors
 //! leave of it.
 
+#[allow(unsafe_code, reason = "this module is the boundary to GMP's allocation")]
+mod allocation;
 mod cofactor;
 mod exponent;
 mod factor;
 mod res64;
 mod residue;
 
+pub use allocation::share_allocator_with_gmp;
 pub use cofactor::{Cofactor, CofactorError};
 pub use exponent::{Exponent, ExponentError};
 pub use factor::{Factor, NotAFactor};

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use minim_job::{Blame, Stopwatch, Worker};
+use minim_job::{Blame, Stopwatch, Worker, lack_of_memory};
 use minim_workdir::JobKey;
 
 use super::message::Message;
@@ -137,7 +137,8 @@ impl Process {
         (self.generation, self.assigned, self.silent_since) =
             (self.generation + 1, None, HashMap::new());
         let status = self.worker.take().and_then(|mut worker| worker.kill());
-        status.map_or("its worker ended".into(), |status| format!("its worker ended ({status})"))
+        let Some(status) = status else { return "its worker ended".into() };
+        lack_of_memory(status).unwrap_or_else(|| format!("its worker ended ({status})"))
     }
 
     /// Counts a failure, and returns the wait before its restart, or `None` to retire it.

@@ -25,6 +25,11 @@ pub fn become_worker() -> io::Result<()> {
     Ok(rustix::thread::set_name(c"minim")?)
 }
 
+/// Ends this process without running its exit handlers.
+pub fn exit_at_once(status: i32) -> ! {
+    signal_hook::low_level::exit(status)
+}
+
 /// Whether it is certain that this machine has no process `id`.
 pub fn has_process_ended(id: u32) -> bool {
     let pid = i32::try_from(id).ok().and_then(Pid::from_raw);
