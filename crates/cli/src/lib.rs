@@ -111,12 +111,14 @@ pub fn commands() -> [clap::Command; 2] {
 
 /// Runs `minim` with this process's arguments.
 pub fn main() -> ExitCode {
+    failure::handle_lack_of_memory();
     let Minim { command, common } = Minim::parse_from(peer_flags::translate(args_os(), |_| false));
     execute(command, &common)
 }
 
 /// Runs `ll-test` with this process's arguments.
 pub fn ll_test_main() -> ExitCode {
+    failure::handle_lack_of_memory();
     let words = peer_flags::translate(args_os(), |command| command == "ll");
     let LlTest { arguments, common } = LlTest::parse_from(words);
     execute(Command::Ll(arguments), &common)
