@@ -11,6 +11,7 @@ mod format;
 mod generations;
 mod lck;
 mod lock;
+mod output;
 
 pub use durable::{
     append_line, append_line_once, check_folder_of, create_folder, file_names, remove,
@@ -21,3 +22,4 @@ pub use format::Format;
 pub use generations::{Generation, Generations};
 pub use lck::LckFile;
 pub use lock::Lock;
+pub use output::OutputFile;
