@@ -1,6 +1,5 @@
 //! Requests that are refused before any work. Whatever goes wrong later is part of the outcome.
 
-use std::io;
 use std::path::PathBuf;
 
 use minim_job::{Blame, Blamed};
@@ -20,8 +19,8 @@ pub enum Error {
     WrongEngine { engine: EngineKind, device: String },
     #[error("{flag} must be longer than zero")]
     NoTime { flag: &'static str },
-    #[error("cannot write {}: {cause}; choose another file", path.display())]
-    Unwritable { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Unwritable(#[from] minim_store::Error),
     #[error("{} is given for two of --log, --plot and --baseline: each needs its own file", path.display())]
     SameFile { path: PathBuf },
     #[error("cannot use {} as a baseline: {cause}. Give the --log of an earlier self-test", path.display())]

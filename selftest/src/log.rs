@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use minim_store::OutputFile;
 use serde::{Deserialize, Serialize};
 
 use crate::event::Event;
@@ -41,13 +42,14 @@ pub(crate) struct Entry {
 pub(crate) struct Log(File);
 
 impl Log {
-    pub(crate) fn begin(file: File, cards: Vec<Card>) -> io::Result<Self> {
-        let mut log = Self(file);
-        log.append(&[Heading { minim: KIND.into(), version: VERSION, cards }]).map(|()| log)
+    pub(crate) fn begin(file: OutputFile, cards: Vec<Card>) -> Result<Self, Error> {
+        let heading = Heading { minim: KIND.into(), version: VERSION, cards };
+        let line = serde_json::to_string(&heading).expect("a heading is plain data") + "\n";
+        Ok(Self(file.write(&line)?))
     }
 
     /// Writes `lines` so that they survive a freeze of the whole machine.
-    pub(crate) fn append(&mut self, lines: &[impl Serialize]) -> io::Result<()> {
+    pub(crate) fn append(&mut self, lines: &[Entry]) -> io::Result<()> {
         if lines.is_empty() {
             return Ok(());
         }

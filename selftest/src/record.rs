@@ -48,6 +48,11 @@ impl Record {
         record
     }
 
+    /// Whether a phase has begun or something has failed, so that there is anything to draw.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.current.is_some() || self.phases_ended > 0 || self.failure_count > 0
+    }
+
     /// The totals of the phase `name`, which start at nothing.
     fn phase(&mut self, name: Phase) -> &mut PhaseReport {
         let speed_unit = name.workloads()[0].speed_unit();

@@ -1,12 +1,12 @@
 //! A whole run: refusing bad input, keeping the record while the workers work, and summing up.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use minim_job::Stop;
+use minim_store::OutputFile;
 
 use crate::log::{self, Entry, Log};
 use crate::plan::Plan;
@@ -43,15 +43,10 @@ pub fn run(
         };
     let plans: Vec<Plan> = gpus.iter().map(|gpu| Plan::new(request, gpu.as_ref())).try_collect()?;
     let cards: Vec<Card> = gpus.iter().map(|gpu| Card::of(gpu.as_ref())).collect();
-    // An earlier run's files stay, unless this one will replace them.
-    for path in [&request.plot, &request.log].into_iter().flatten() {
-        let opened = File::options().append(true).create(true).open(path);
-        opened.map_err(|cause| Error::Unwritable { path: path.clone(), cause })?;
-    }
-    let has_cards = !cards.is_empty();
-    let plot_file = if has_cards { create(&request.plot, Ok)? } else { None };
+    let plot_file = request.plot.as_deref().map(OutputFile::check).transpose()?;
+    let log_file = request.log.as_deref().map(OutputFile::check).transpose()?;
     let begin_log = |file| Log::begin(file, cards.clone());
-    let mut log = if has_cards { create(&request.log, begin_log)? } else { None };
+    let mut log = log_file.filter(|_| !cards.is_empty()).map(begin_log).transpose()?;
 
     let mut records: Vec<Record> =
         cards.into_iter().zip(&plans).map(|(card, plan)| Record::new(card, &plan.phases)).collect();
@@ -69,8 +64,10 @@ pub fn run(
     });
 
     let seconds = start.elapsed().as_secs_f64();
-    let write_plot = |mut file: File| file.write_all(plot::draw(&records, seconds).as_bytes());
-    if let Some(Err(error)) = plot_file.map(write_plot) {
+    let write_plot = |file: OutputFile| file.write(&plot::draw(&records, seconds));
+    if records.iter().any(Record::has_begun)
+        && let Some(Err(error)) = plot_file.map(write_plot)
+    {
         update(Update::Warning(format!("the plot is not written: {error}")));
     }
     let report = |record| report(record, earlier.as_deref(), request.fault.is_some());
@@ -106,16 +103,6 @@ fn check(request: &SelftestRequest) -> Result<(), Error> {
     let paths = [&request.baseline, &request.log, &request.plot];
     let repeated = paths.into_iter().flatten().filter_map(resolve).duplicates().next();
     repeated.map_or(Ok(()), |path| Err(Error::SameFile { path }))
-}
-
-/// Creates the file at `path`, if there is to be one, and lets `begin` make its first use of it.
-fn create<T>(
-    path: &Option<PathBuf>,
-    begin: impl FnOnce(File) -> io::Result<T>,
-) -> Result<Option<T>, Error> {
-    let Some(path) = path else { return Ok(None) };
-    let begun = File::create(path).and_then(begin);
-    begun.map(Some).map_err(|cause| Error::Unwritable { path: path.clone(), cause })
 }
 
 /// Adds `entry` to its card's record. A failure is shown at once, in case the machine then freezes.

@@ -88,7 +88,7 @@ pub(crate) fn run(mut arguments: Arguments, common: &Common, console: &mut Conso
     if arguments.plot.is_some() && arguments.exponents.is_empty() {
         return Err(Failure::new(Status::BadInput, "--plot draws tests: name an exponent too"));
     }
-    let file = arguments.plot.as_deref().map(PlotFile::create).transpose()?;
+    let file = arguments.plot.as_deref().map(PlotFile::check).transpose()?;
     let gpu = if file.is_some() {
         device.resolve_fastest(&minim_squaring::expected_seconds).ok().and_then(|(gpu, _)| gpu)
     } else {

@@ -1,24 +1,19 @@
 //! The file of `--plot`.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
+
+use minim_store::OutputFile;
 
 use crate::failure::{Failure, Result, Status};
 
-/// A file that is made first, so that no measurement is lost for want of it.
-pub(crate) struct PlotFile<'a>(&'a Path, File);
+pub(crate) struct PlotFile(OutputFile);
 
-impl<'a> PlotFile<'a> {
-    pub(crate) fn create(path: &'a Path) -> Result<Self> {
-        Ok(Self(path, File::create(path).map_err(unwritable(Status::BadInput, path))?))
+impl PlotFile {
+    pub(crate) fn check(path: &Path) -> Result<Self> {
+        OutputFile::check(path).map(Self).map_err(|error| Failure::new(Status::BadInput, error))
     }
 
-    pub(crate) fn write(mut self, svg: &str) -> Result<()> {
-        self.1.write_all(svg.as_bytes()).map_err(unwritable(Status::CouldNotRun, self.0))
+    pub(crate) fn write(self, svg: &str) -> Result<()> {
+        self.0.write(svg).map(drop).map_err(|error| Failure::new(Status::CouldNotRun, error))
     }
-}
-
-fn unwritable(status: Status, path: &Path) -> impl Fn(std::io::Error) -> Failure {
-    move |error| Failure::new(status, format_args!("cannot write {}: {error}", path.display()))
 }

@@ -47,7 +47,7 @@ pub(crate) fn run(arguments: &Arguments, common: &Common, console: &mut Console)
             console.print_json(&SharingReport { exponent, engine, gains, pair })
         });
     }
-    let plot = arguments.plot.as_deref().map(PlotFile::create).transpose()?;
+    let plot = arguments.plot.as_deref().map(PlotFile::check).transpose()?;
 
     let profile = profile::measure(device, arguments.engine, &mut |done, steps| {
         console.show_step(done, steps, device)

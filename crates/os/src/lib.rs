@@ -8,6 +8,6 @@ mod linux;
 pub use linux::files::{free_bytes, is_same_file, sync_folder, why_locks_are_local};
 pub use linux::machine::{PciDevice, host_name, nvidia_driver_version, pci_devices};
 pub use linux::process::{
-    become_worker, bind_this_thread, exit_at_once, has_process_ended, peak_resident_bytes, raise_on_stop_request,
-    this_program,
+    become_worker, bind_this_thread, exit_at_once, has_process_ended, peak_resident_bytes,
+    raise_on_stop_request, this_program,
 };

@@ -104,7 +104,9 @@ fn a_list_of_six_cpus_may_be_cut_off_and_binds_only_those_listed() {
     };
     let pasted = matrix("10", "11");
     for cut in [from(&pasted, "--json").stdout, pasted] {
-        assert!(from(&cut, "").stdout.contains("CPUs 0,2,4,6,8,10 and any that nvidia-smi cut off"));
+        assert!(
+            from(&cut, "").stdout.contains("CPUs 0,2,4,6,8,10 and any that nvidia-smi cut off")
+        );
         from(&cut, "--bind mask").assert_refused(2, "may be cut off");
         from(&cut, "--bind map --cpus 0-12").assert_refused(2, "may be cut off");
         let ran = from(&cut, "--bind mask --cpus 0-11");

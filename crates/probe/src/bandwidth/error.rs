@@ -39,9 +39,9 @@ impl Blamed for Error {
         match self {
             Self::Gpu(error) => error.blame(),
             Self::Topology(error) => error.blame(),
-            Self::SameDevice { .. }
-            | Self::PairWithoutPeers
-            | Self::TooLarge { .. } => Blame::Input,
+            Self::SameDevice { .. } | Self::PairWithoutPeers | Self::TooLarge { .. } => {
+                Blame::Input
+            }
             Self::NoGpu | Self::NoSuchDevice { .. } => Blame::Device,
             Self::NoP2p { .. } => Blame::Mismatch,
             Self::Corrupt { .. } => Blame::WrongAnswer,
