@@ -4,7 +4,8 @@
 #     sbatch --nodes=2 --gpus-per-node=4 minim.sbatch [FILE...] [FLAG...]
 #
 # The arguments go to `minim run`, and sbatch's own options outrank those below. One task a node is
-# enough; more tasks divide the node's GPUs. Set MINIM if minim is not on the PATH.
+# enough; more tasks divide the node's GPUs. With --gpus-per-task, give a --gpus-per-node that
+# matches it. Set MINIM if minim is not on the PATH.
 #
 #SBATCH --job-name=minim
 #SBATCH --ntasks-per-node=1
