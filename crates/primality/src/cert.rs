@@ -9,7 +9,7 @@ use minim_squaring::Engine;
 use serde::{Deserialize, Serialize};
 use sha3::{Digest, Sha3_256};
 
-use crate::gerbicz::{Gerbicz, GerbiczState};
+use crate::gerbicz::{Gerbicz, GerbiczState, Seed};
 use crate::run::{End, Run};
 use crate::{Checkpoints, Error, Status, TestOptions, TestOutcome};
 
@@ -36,8 +36,17 @@ impl Cert {
         checkpoints: Option<Checkpoints>,
         report: Report,
     ) -> Result<Self, Error> {
-        let seed = GerbiczState::seed(start, squarings);
+        let seed =
+            GerbiczState { seed: Seed::hashed(&start), ..GerbiczState::seed(start, squarings) };
         Run::new(seed, squarings, engine, &options, checkpoints, report).map(Self)
+    }
+
+    /// Whether `checkpoints` hold the squarings of another value than `start`.
+    pub fn has_other_start(checkpoints: &Checkpoints, start: &Residue) -> bool {
+        let files = checkpoints.generations();
+        let mut bodies = files.list().into_iter().flatten().filter_map(|at| files.read(at).ok());
+        let saved = bodies.find_map(|body| Seed::in_checkpoint(&body));
+        saved.is_some_and(|saved| !saved.fits(&Seed::hashed(start)))
     }
 
     /// Where the engine stands.

@@ -20,6 +20,36 @@ pub enum Error {
     NotAProof { path: PathBuf, reason: String },
     #[error("{} is not a valid proof: {reason}. Copy it again, or repeat its test", path.display())]
     DamagedProof { path: PathBuf, reason: String },
+    #[error(
+        "the test of M{exponent} is under way with a proof of power {power}, which needs {needed}, \
+         and proof-disk leaves {allowed}: allow more, or settle for --proof-power {fitting}"
+    )]
+    ProofDisk { exponent: Exponent, power: u32, needed: String, allowed: String, fitting: u32 },
+    #[error("{0}, or test without a proof by --proof-power 0")]
+    NoRoomForProof(minim_store::Error),
+    #[error("{0}. The checkpoints and the proof's residues are kept, and the same command goes on")]
+    ProofFile(minim_store::Error),
+    #[error(
+        "the proof residues that were imported with the test of M{exponent} are all gone: put the \
+         other program's folder back, or settle for --proof-power {power}"
+    )]
+    PeerResiduesGone { exponent: Exponent, power: u32 },
+    #[error(
+        "the proof of M{exponent} failed its verification {attempts} times, the last at power {power}. \
+         The test and its residues are kept: try another --device or --engine, or settle for \
+         --proof-power {}",
+        power - 1
+    )]
+    Unproved { exponent: Exponent, attempts: u32, power: u32 },
+    #[error(
+        "the proof of M{exponent} was built {attempts} more times, and never had the MD5 that its result \
+         names. The result is reported, and the residues are kept: try another --device"
+    )]
+    NotRebuilt { exponent: Exponent, attempts: u32 },
+    #[error(
+        "{0}. It may hold sound work, so none is done over: try again, or move it away to do without it"
+    )]
+    UnreadableCheckpoint(minim_store::Error),
     #[error("{reason}")]
     Unsound { reason: &'static str },
     #[error(
@@ -44,11 +74,19 @@ impl Blamed for Error {
             Self::FaultOutOfReach { .. }
             | Self::ShiftTooLarge { .. }
             | Self::ProofPower { .. }
+            | Self::ProofDisk { .. }
             | Self::NotAProof { .. }
             | Self::Unsound { .. } => Blame::Input,
-            Self::Uncured { .. } | Self::DamagedProof { .. } => Blame::WrongAnswer,
+            Self::Uncured { .. }
+            | Self::DamagedProof { .. }
+            | Self::Unproved { .. }
+            | Self::NotRebuilt { .. } => Blame::WrongAnswer,
             Self::Engine(error) => error.blame(),
-            Self::Store(_) => Blame::System,
+            Self::NoRoomForProof(_)
+            | Self::ProofFile(_)
+            | Self::PeerResiduesGone { .. }
+            | Self::UnreadableCheckpoint(_)
+            | Self::Store(_) => Blame::System,
         }
     }
 }

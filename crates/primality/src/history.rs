@@ -1,5 +1,6 @@
 //! The states that a test can go back to, in memory and as checkpoints.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use minim_squaring::Step;
 use minim_store::{Format, Generation, Generations};
 
 use crate::failures::{Failure, Rollback};
+use crate::retry::retry;
 use crate::{Error, ErrorCounts};
 
 /// A point of a test: how it leads to the next, what shows at once that it is wrong, and how a
@@ -64,6 +66,44 @@ impl Checkpoints {
     ) -> Result<(), minim_store::Error> {
         self.0.save(Generation { progress: state.iteration(), verified }, &[&state.encode(errors)])
     }
+
+    /// Reads them all, and again while any is unreadable. Damaged ones are quarantined.
+    fn load<S: State>(&self, seed: &S, goal: u64, report: Report) -> Result<Loaded<S>, Error> {
+        let mut sound = None;
+        let complete = retry(|| {
+            let decode = |at: Generation, body: &[u8]| seed.decode_later(body, at.progress);
+            let loaded = sound.insert(self.0.load(goal, decode, |error| {
+                if let minim_store::Error::Damaged { .. } = error {
+                    report(Event::Warning(format!("{error}; passing over it")));
+                }
+            })?);
+            let is_unread = |listed: &Generation| loaded.iter().all(|(read, _)| read != listed);
+            let Some(unread) = self.0.list()?.into_iter().find(is_unread) else { return Ok(()) };
+            // Reading it once more gives the cause. If that works, so will the next try of them all.
+            self.0.read(unread)?;
+            Err(minim_store::Error::io("read", &self.0.path(unread))(ErrorKind::Interrupted.into()))
+        });
+        let (sound, furthest) =
+            (sound.unwrap_or_default(), retry(|| self.0.list())?.first().copied());
+        match complete {
+            Ok(()) => Ok(Loaded { sound, unreadable: None }),
+            Err(error @ minim_store::Error::TooNew { .. }) => Err(error.into()),
+            Err(error) if sound.first().map(|(read, _)| *read) != furthest => {
+                Err(Error::UnreadableCheckpoint(error))
+            }
+            Err(error) => {
+                report(Event::Warning(format!("{error}; passing over it")));
+                Ok(Loaded { sound, unreadable: Some(error) })
+            }
+        }
+    }
+}
+
+struct Loaded<S> {
+    /// The furthest along first.
+    sound: Vec<(Generation, (S, ErrorCounts))>,
+    /// Why one that is behind the furthest could not be read.
+    unreadable: Option<minim_store::Error>,
 }
 
 pub(crate) struct History<S> {
@@ -75,6 +115,8 @@ pub(crate) struct History<S> {
     /// Where states are saved, if they may be.
     pub(crate) checkpoints: Option<Checkpoints>,
     pub(crate) errors: ErrorCounts,
+    /// Why an older checkpoint is not among the states here.
+    unreadable: Option<minim_store::Error>,
 }
 
 impl<S: State> History<S> {
@@ -92,14 +134,12 @@ impl<S: State> History<S> {
             seed,
             checkpoints: None,
             errors: ErrorCounts::default(),
+            unreadable: None,
         };
-        let Some(Checkpoints(files)) = &checkpoints else { return Ok(history) };
+        let Some(files) = &checkpoints else { return Ok(history) };
 
-        let sound = files.load(
-            goal,
-            |generation, body| history.seed.decode_later(body, generation.progress),
-            |error| report(Event::Warning(format!("{error}; passing over it"))),
-        )?;
+        let Loaded { sound, unreadable } = files.load(&*history.seed, goal, report)?;
+        history.unreadable = unreadable;
         let furthest = sound.first().map_or(0, |(generation, _)| generation.progress);
         for (generation, (state, errors)) in sound.into_iter().rev() {
             if generation.progress <= goal {
@@ -115,6 +155,14 @@ impl<S: State> History<S> {
             history.checkpoints = checkpoints;
         }
         Ok(history)
+    }
+
+    /// Makes the newest verified state before the last good one the last good one, if there is any.
+    pub(crate) fn step_back(&mut self) -> Option<Arc<S>> {
+        let index = self.verified.iter().rposition(|it| it.iteration() < self.good.iteration())?;
+        self.verified.truncate(index + 1);
+        self.good = self.verified[index].clone();
+        Some(self.good.clone())
     }
 
     /// Writes the last good state as a checkpoint, unless nothing could be gained from it.
@@ -157,7 +205,8 @@ impl<S: State> History<S> {
         &mut self,
         rollback: Rollback,
         failed_at: u64,
-    ) -> Result<(), minim_store::Error> {
+        report: Report,
+    ) -> Result<(), Error> {
         if !rollback.is_to_verified() {
             return Ok(());
         }
@@ -165,12 +214,18 @@ impl<S: State> History<S> {
         if rollback == Rollback::OlderVerified {
             self.verified.truncate(1);
         }
+        if let Some(error) = self.unreadable.take_if(|_| self.verified.is_empty()) {
+            return Err(Error::UnreadableCheckpoint(error));
+        }
         self.good = self.verified.last().unwrap_or(&self.seed).clone();
         let in_doubt = |generation: Generation| match generation.verified {
             true => generation.progress >= failed_at,
             false => generation.progress > self.good.iteration(),
         };
-        self.checkpoints.as_ref().map_or(Ok(()), |Checkpoints(files)| files.discard(in_doubt))
+        if let Some(Checkpoints(files)) = &self.checkpoints {
+            warn_of(files.discard(in_doubt), report);
+        }
+        Ok(())
     }
 }
 

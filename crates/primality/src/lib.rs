@@ -23,17 +23,21 @@ mod outcome;
 mod proof;
 mod prp;
 mod prp_files;
+mod retry;
 mod run;
 mod stats;
 
 pub use cert::{Cert, CertOutcome};
 pub use error::Error;
+pub use fermat::ResidueType;
 pub use history::Checkpoints;
 pub use import::PeerPrp;
 pub use lucas_lehmer::LucasLehmer;
 pub use minim_job::Fault;
 pub use options::TestOptions;
 pub use outcome::{ErrorCounts, Status, TestOutcome};
-pub use proof::{MAX_PROOF_POWER, Proof, ProofSummary, ProofTimes, Verification, time_proof};
+pub use proof::{
+    MAX_PROOF_POWER, Proof, ProofSummary, ProofTimes, Rebuilt, Verification, size, time_proof,
+};
 pub use prp::{Prp, PrpOutcome};
 pub use prp_files::{PeerResidues, PrpFiles};

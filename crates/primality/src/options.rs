@@ -5,8 +5,8 @@ use std::time::Duration;
 use minim_job::Fault;
 use minim_mersenne::Exponent;
 
-use crate::Error;
 use crate::lucas_lehmer::state::last_iteration;
+use crate::{Error, ResidueType};
 
 #[derive(Clone, Debug)]
 pub struct TestOptions {
@@ -19,12 +19,14 @@ pub struct TestOptions {
     /// The time between slow checks. A Jacobi check also waits for the one before it, and a
     /// Gerbicz check for the end of its block; those may come sooner too.
     pub check_interval: Duration,
+    /// What a PRP test reports.
+    pub residue_type: ResidueType,
 }
 
 impl Default for TestOptions {
     fn default() -> Self {
-        let check_interval = Duration::from_secs(3600);
-        Self { shift: None, iterations: None, fault: None, check_interval }
+        let (check_interval, residue_type) = (Duration::from_secs(3600), ResidueType::default());
+        Self { shift: None, iterations: None, fault: None, check_interval, residue_type }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use minim_job::{Job, Pace, Report, Stop};
+use minim_job::{Event, Job, Pace, Report, Stop};
 use minim_mersenne::{Cofactor, Residue};
 use minim_squaring::Engine;
 use serde::{Deserialize, Serialize};
@@ -13,18 +13,19 @@ use crate::gerbicz::{Gerbicz, GerbiczState};
 use crate::proof::{Proved, Residues};
 use crate::run::{End, Run};
 use crate::{
-    Error, MAX_PROOF_POWER, ProofSummary, PrpFiles, Status, TestOptions, TestOutcome, fermat,
+    Error, MAX_PROOF_POWER, ProofSummary, PrpFiles, ResidueType, Status, TestOptions, TestOutcome,
+    fermat,
 };
 
 /// The end of a run of a PRP test. Serialised, it is the outcome that `--json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PrpOutcome {
-    /// What every test has. A finished one's `res64` is that of 3^(M − 1).
+    /// What every test has. A finished one's `res64` is that of its [`ResidueType`].
     #[serde(flatten)]
     pub test: TestOutcome,
     /// The factors that the tested number lacks, ascending.
     pub known_factors: Vec<String>,
-    /// PrimeNet's name for that residue: 1, or 5 with known factors.
+    /// PrimeNet's name for that residue: 1 to 4, or 5 with known factors.
     pub residue_type: u32,
     /// Its low 2048 bits, once the test is finished.
     pub res2048: Option<String>,
@@ -34,9 +35,10 @@ pub struct PrpOutcome {
 /// A PRP test in progress. Run it as a job, and then have it [prove](Self::prove) its outcome.
 pub struct Prp {
     number: Cofactor,
+    residue_type: ResidueType,
     run: Run<Gerbicz>,
     proof_path: Option<PathBuf>,
-    /// xₚ, once it has passed its check.
+    /// The last residue, once it has passed its check.
     last: Option<Residue>,
 }
 
@@ -51,18 +53,32 @@ impl Prp {
     ) -> Result<Self, Error> {
         let (exponent, checkpoints) =
             (number.exponent(), files.as_ref().map(PrpFiles::checkpoints));
-        if let Some(power) = files.as_ref().and_then(|files| files.proof_power)
+        if let Some(power) =
+            files.as_ref().and_then(|files| files.proof_power.max(files.forced_power))
             && power > MAX_PROOF_POWER
         {
             return Err(Error::ProofPower { power, max: MAX_PROOF_POWER });
         }
-        let seed = GerbiczState::seed(fermat::base(exponent), exponent.get());
-        let mut run = Run::new(seed, exponent.get(), engine, &options, checkpoints, report)?;
+        let residue_type = options.residue_type;
+        let last = residue_type.iterations(exponent);
+        let seed = GerbiczState::seed(fermat::base(exponent), last);
+        let mut run = Run::<Gerbicz>::new(seed, last, engine, &options, checkpoints, report)?;
+        // A saved verdict of prime is not taken on trust.
+        if run.iteration == last
+            && residue_type.status(&number, &run.history.good.residue, report) != Status::Composite
+            && run.resume_earlier()?
+        {
+            report(Event::Notice(format!(
+                "recomputing the ending from iteration {}",
+                run.iteration
+            )));
+        }
         // Saved work that is past this run's goal is left alone, with its residues.
         if let (Some(files), Some(_)) = (&files, &run.history.checkpoints) {
-            run.residues = Some(Residues::plan(exponent, run.iteration, files, report));
+            run.residues = Some(Residues::plan(exponent, run.iteration, files, report)?);
         }
-        Ok(Self { number, run, proof_path: files.map(|files| files.proof()), last: None })
+        let proof_path = files.map(|files| files.proof());
+        Ok(Self { number, residue_type, run, proof_path, last: None })
     }
 
     /// Where the engine stands.
@@ -70,7 +86,7 @@ impl Prp {
         self.run.iteration.min(self.run.last)
     }
 
-    /// Adds to the `outcome` of a finished test a verified proof, if one can be made. If `stop` is
+    /// Adds to the `outcome` of a finished test a verified proof, if its residues allow one. If `stop` is
     /// requested meanwhile, the outcome becomes partial, and the next run makes the proof.
     pub fn prove(
         mut self,
@@ -86,11 +102,16 @@ impl Prp {
         };
         let mut calculator =
             Calculator::new(&mut self.run.engine, last.exponent(), pace.slice, stop, report);
-        match residues.prove(&mut calculator, &self.number, last, path)? {
+        match residues.prove(
+            &mut calculator,
+            &self.number,
+            &self.residue_type.proved(last),
+            path,
+        )? {
             Proved::Yes(proof) => outcome.proof = Some(proof),
             Proved::No => {}
             Proved::Stopped => {
-                self.run.history.save_good()?;
+                self.run.save_good(report)?;
                 (outcome.test.status, outcome.test.res64) = (Status::Partial, last.res64());
                 outcome.res2048 = None;
             }
@@ -99,14 +120,14 @@ impl Prp {
     }
 
     fn conclude(&mut self, End { outcome: mut test, last }: End, report: Report) -> PrpOutcome {
-        let residue = last.as_ref().map(fermat::residue);
-        if let Some(residue) = &residue {
+        let residue = last.as_ref().map(|last| self.residue_type.residue(last));
+        if let Some((last, residue)) = last.as_ref().zip(residue.as_ref()) {
             (test.status, test.res64) =
-                (fermat::status(&self.number, residue, report), residue.res64());
+                (self.residue_type.status(&self.number, last, report), residue.res64());
         }
         self.last = last;
         let known_factors = self.number.known_factors();
-        let residue_type = if known_factors.is_empty() { 1 } else { 5 };
+        let residue_type = if known_factors.is_empty() { self.residue_type as u32 } else { 5 };
         let res2048 = residue.map(|residue| residue.res2048());
         PrpOutcome { test, known_factors, residue_type, res2048, proof: None }
     }

@@ -20,6 +20,7 @@ use crate::background::Background;
 use crate::failures::{Failure, Failures, Rollback};
 use crate::history::{History, State, warn_of};
 use crate::proof::Residues;
+use crate::retry::retry_write;
 use crate::stats::StepStats;
 use crate::{Checkpoints, Error, Status, TestOptions, TestOutcome};
 
@@ -159,6 +160,13 @@ impl<C: Check> Run<C> {
             report(Event::Notice(format!("resuming from iteration {}{kept_shift}", run.iteration)));
         }
         Ok(run)
+    }
+
+    /// Begins from the verified state before the one that was loaded. Returns whether there is one.
+    pub(crate) fn resume_earlier(&mut self) -> Result<bool, Error> {
+        let Some(start) = self.history.step_back() else { return Ok(false) };
+        (self.check, self.resumed_from) = (C::new(&start), start.iteration());
+        self.load(&start).map(|()| true)
     }
 
     /// As [`minim_job::Job::advance`].
@@ -311,7 +319,7 @@ impl<C: Check> Run<C> {
         report: Report,
     ) -> Result<bool, Error> {
         match Background::take(&mut self.capture, timeout) {
-            Some(Captured::State { state, verified, mut written }) => {
+            Some(Captured::State { state, verified, written }) => {
                 if let Err(failure) = state.instant_check() {
                     return self.go_back(state.iteration(), failure, report).map(|()| false);
                 }
@@ -319,15 +327,14 @@ impl<C: Check> Run<C> {
                 if verified {
                     self.history.note_verified(self.history.good.clone());
                 }
-                if written.as_ref().is_err_and(minim_store::Error::is_full_disk) {
-                    written = self.save_good(report);
-                }
                 warn_of(written, report);
                 C::after_capture(self);
             }
+            // No checkpoint may pass a residue that is not saved, so the run waits, and at last ends.
             Some(Captured::ProofResidue { iteration, residue, written: Err(_) }) => {
-                if let Some(residues) = &mut self.residues {
-                    residues.save_or_lower_power(iteration, &residue, report);
+                if let Some(Residues { files, .. }) = &self.residues {
+                    retry_write(|| files.write(iteration, &residue), report)
+                        .map_err(Error::ProofFile)?;
                 }
             }
             Some(Captured::ProofResidue { .. }) | None => {}
@@ -335,12 +342,9 @@ impl<C: Check> Run<C> {
         Ok(true)
     }
 
-    /// Writes the last good state. On a full disk, the proof's residues are deleted to make room.
-    pub(crate) fn save_good(&mut self, report: Report) -> Written {
-        match &mut self.residues {
-            Some(residues) => residues.make_room_for(|| self.history.save_good(), report),
-            None => self.history.save_good(),
-        }
+    /// Writes the last good state, when no later save will make up for a failure.
+    pub(crate) fn save_good(&self, report: Report) -> Written {
+        retry_write(|| self.history.save_good(), report)
     }
 
     /// Counts a failure that was seen just now, and goes back.
@@ -361,7 +365,7 @@ impl<C: Check> Run<C> {
     ) -> Result<(), Error> {
         failure.count_in(&mut self.history.errors);
         let rollback = self.failures.note(failed_at, failure)?;
-        warn_of(self.history.roll_back(rollback, failed_at), report);
+        self.history.roll_back(rollback, failed_at, report)?;
         let mut plan = format!("going back to iteration {}", self.history.good.iteration());
         if rollback == Rollback::LastGoodOnSaferEngine {
             // Save first: the safer engine has a longer FFT, and the device may have no room for it.

@@ -56,7 +56,7 @@ impl Check for Gerbicz {
         run.engine.recall(PRODUCT)?;
         let product = run.engine.snapshot()?;
         run.engine.recall(RESIDUE)?;
-        let (iteration, block, seed) = (run.iteration, run.block(), run.history.good.seed);
+        let (iteration, block, seed) = (run.iteration, run.block(), run.history.seed.seed.clone());
         Ok(move |residue| GerbiczState {
             iteration,
             block,
@@ -103,7 +103,10 @@ impl Check for Gerbicz {
 
     fn after_steps(run: &mut Run<Self>, start: u64, _: Report) -> Result<(), Error> {
         run.failures.note_passed(start, false);
-        if run.is_check_due(run.iteration) {
+        // The check before a test's last block leaves a checkpoint from which to confirm a prime.
+        let begins_last_block =
+            run.iteration == run.last.saturating_sub(1) / run.block() * run.block();
+        if run.is_check_due(run.iteration) || begins_last_block && run.residues.is_some() {
             run.check.schedule.bring_forward(run.iteration);
         }
         Ok(())

@@ -10,4 +10,4 @@ mod schedule;
 mod state;
 
 pub(crate) use check::Gerbicz;
-pub(crate) use state::GerbiczState;
+pub(crate) use state::{GerbiczState, Seed};

@@ -1,5 +1,6 @@
 //! One point of a run of squarings, and how a checkpoint holds it.
 
+use md5::{Digest, Md5};
 use minim_mersenne::{Res64, Residue};
 use minim_squaring::Step;
 use serde::{Deserialize, Serialize};
@@ -18,24 +19,52 @@ pub(crate) struct GerbiczState {
     pub(crate) iteration: u64,
     /// The iterations in a block.
     pub(crate) block: u64,
-    /// Which x₀ the run began with.
-    pub(crate) seed: Res64,
+    pub(crate) seed: Seed,
     pub(crate) residue: Residue,
     /// The product of the residues that began blocks, before this iteration.
     pub(crate) product: Residue,
 }
 
+/// Which x₀ a run began with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Seed {
+    #[serde(rename = "seed")]
+    res64: Res64,
+    /// The hash of all of a certification's. The first release did not write it.
+    #[serde(rename = "seed_md5", default, skip_serializing_if = "Option::is_none")]
+    md5: Option<String>,
+}
+
+impl Seed {
+    /// That of a certification, whose `start` may change anywhere between two runs.
+    pub(crate) fn hashed(start: &Residue) -> Self {
+        Self { res64: start.res64(), md5: Some(hex::encode(Md5::digest(start.to_le_bytes()))) }
+    }
+
+    /// The one in the `body` of a checkpoint.
+    pub(crate) fn in_checkpoint(body: &[u8]) -> Option<Self> {
+        serde_json::from_slice(body.split(|&byte| byte == b'\n').next()?).ok()
+    }
+
+    /// Whether this, from a checkpoint, fits the start value whose seed is `now`.
+    pub(crate) fn fits(&self, now: &Self) -> bool {
+        self.res64 == now.res64 && (self.md5.is_none() || self.md5 == now.md5)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Fields {
     block: u64,
-    seed: Res64,
+    #[serde(flatten)]
+    seed: Seed,
     errors: ErrorCounts,
 }
 
 impl GerbiczState {
     /// The start of `squarings` squarings of `residue`.
     pub(crate) fn seed(residue: Residue, squarings: u64) -> Self {
-        let (seed, product) = (residue.res64(), Residue::new(residue.exponent(), 1));
+        let (seed, product) =
+            (Seed { res64: residue.res64(), md5: None }, Residue::new(residue.exponent(), 1));
         Self { iteration: 0, block: squarings.isqrt().clamp(1, BLOCK), seed, residue, product }
     }
 
@@ -73,7 +102,7 @@ impl State for GerbiczState {
     }
 
     fn encode(&self, errors: ErrorCounts) -> Vec<u8> {
-        let fields = Fields { block: self.block, seed: self.seed, errors };
+        let fields = Fields { block: self.block, seed: self.seed.clone(), errors };
         body::encode(self.iteration, fields, &[&self.residue, &self.product])
     }
 
@@ -81,7 +110,7 @@ impl State for GerbiczState {
         let (Fields { block, seed, errors }, [residue, product]) =
             body::decode(body, self.residue.exponent(), iteration)?;
         let state = Self { iteration, block, seed, residue, product };
-        if state.seed != self.seed {
+        if !state.seed.fits(&self.seed) {
             return Err("it began from another start value".into());
         }
         if !state.is_reachable() {

@@ -102,7 +102,8 @@ impl Run<Jacobi> {
 
     /// The iterations that are always captured: where a redo failed before, and near the end.
     fn fixed_captures(&self) -> impl Iterator<Item = u64> + use<> {
-        [self.failures.furthest(), self.last.checked_sub(ENDING)].into_iter().flatten()
+        let near_end = if self.last > ENDING { self.last - ENDING } else { self.last / 2 };
+        self.failures.furthest().into_iter().chain([near_end])
     }
 
     fn can_begin_check(&self, iteration: u64) -> bool {
@@ -182,6 +183,8 @@ impl Run<Jacobi> {
             let verdict = if p == 2 { Status::Prime } else { Status::Composite };
             return Ok(self.end(ending, if is_last { verdict } else { Status::Partial }));
         }
+        // Others confirm a prime from this checkpoint, so a disk that refused it gets another try.
+        warn_of(self.save_good(report), report);
         report(Event::Notice(format!(
             "the final residue is 0: recomputing from iteration {} with another shift",
             subject.iteration

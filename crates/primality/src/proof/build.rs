@@ -3,43 +3,53 @@
 //! Middle n folds 2^(n−1) residues as a binary tree: a node is its left child to the power of its
 //! depth's challenge, times its right child. Depth first, that needs one slot for each depth.
 
+use minim_job::Event;
 use minim_mersenne::{Cofactor, Residue};
 use minim_squaring::{Prepared, Slot};
 
 use super::challenges::Challenges;
 use super::file::Contents;
 use super::plan::points_of_middle;
-use super::residues::Residues;
+use super::residues::ResidueFiles;
 use crate::Error;
 use crate::background::prefetch;
 use crate::calculator::{Calculator, Halt};
+use crate::retry::proves_loss;
 
-/// The proof of the highest power for which all residues can be read, which may be 0.
+pub(super) struct Built {
+    pub(super) contents: Contents,
+    /// The damaged or missing residue for which it has fewer middles than were asked, or none.
+    pub(super) lost: Option<minim_store::Error>,
+}
+
+/// The proof of `power`, or of the highest power below for which no residue is lost.
 pub(super) fn build(
     calculator: &mut Calculator,
     number: &Cofactor,
     last: &Residue,
-    residues: &mut Residues,
-) -> Result<Contents, Halt> {
-    let power = residues.power();
+    files: &ResidueFiles,
+    power: u32,
+) -> Result<Built, Halt> {
+    (calculator.report)(Event::Notice(format!("building the proof of power {power}")));
     let slots = calculator.begin(power as usize, 64 << power)?;
-    let (mut hashes, mut nodes, mut middles) = (Challenges::new(last), Vec::new(), Vec::new());
+    let (mut hashes, mut nodes) = (Challenges::new(last), Vec::new());
+    let mut contents = Contents { number: number.clone(), last: last.clone(), middles: Vec::new() };
     for (level, slot) in (1..=power).zip(slots) {
-        let (files, length) = (residues.files.clone(), calculator.engine.length());
+        let (files, length) = (files.clone(), calculator.engine.length());
         let read = move |iteration| Ok(Prepared::new(&files.read(iteration)?, length));
         let mut leaves = prefetch(points_of_middle(number.exponent(), level), read);
         match fold(calculator, &nodes, &mut leaves) {
-            Err(Halt::Failed(Error::Store(lost))) => {
-                residues.lower_to(level - 1, &lost.to_string(), calculator.report);
-                break;
+            Err(Halt::Failed(Error::Store(lost))) if proves_loss(&lost) => {
+                return Ok(Built { contents, lost: Some(lost) });
             }
+            Err(Halt::Failed(Error::Store(error))) => return Err(Error::ProofFile(error).into()),
             folded => folded?,
         }
         let middle = calculator.value()?;
         nodes.push((hashes.after(&middle), slot));
-        middles.push(middle);
+        contents.middles.push(middle);
     }
-    Ok(Contents { number: number.clone(), last: last.clone(), middles })
+    Ok(Built { contents, lost: None })
 }
 
 /// Leaves in the engine the tree over the next leaves, which has a challenge and a slot at each depth.

@@ -4,6 +4,7 @@
 //! folders beside its own count that as taken.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::plan::{highest_power, usual_power};
 use crate::PrpFiles;
 use crate::prp_files::RESIDUES;
+use crate::retry::{proves_loss, retry};
 
 const FORMAT: Format = Format::new("proof-plan", 1);
 
@@ -27,18 +29,27 @@ const HEADER_BYTES: u64 = 128;
 const CHECKPOINT_RESIDUES: u64 = 10;
 
 /// The power that a test has settled on, and the most disk that its proof will take.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Reservation {
     pub(super) power: u32,
     pub(super) bytes: u64,
+    /// The furthest of a peer's residues that the proof needs, once they have all been checked.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) peer_checked: u64,
+}
+
+fn is_zero(iteration: &u64) -> bool {
+    *iteration == 0
 }
 
 impl Reservation {
     /// One that is lost is made again, from the residues that are there.
-    pub(super) fn read(test: &Path) -> Option<Self> {
-        let reservation: Self =
-            serde_json::from_slice(&FORMAT.read(&test.join(RESERVATION)).ok()?).ok()?;
-        (1..=crate::MAX_PROOF_POWER).contains(&reservation.power).then_some(reservation)
+    pub(super) fn read(test: &Path) -> Result<Option<Self>, Error> {
+        let reservation = match FORMAT.read(&test.join(RESERVATION)) {
+            Err(error) if proves_loss(&error) => None,
+            body => serde_json::from_slice::<Self>(&body?).ok(),
+        };
+        Ok(reservation.filter(|reservation| reservation.power <= crate::MAX_PROOF_POWER))
     }
 
     pub(super) fn write(&self, test: &Path) -> Result<(), Error> {
@@ -54,7 +65,8 @@ impl PrpFiles {
     /// Whether the disk has room for the proofs of `count` such tests, beside those under way.
     pub fn has_room(&self, exponent: Exponent, count: u64) -> bool {
         let power = self.proof_power.unwrap_or(usual_power(exponent)).min(highest_power(exponent));
-        count * bytes(exponent, power, (1 << power) - 1) <= room(exponent, self, true).0
+        let Room { free, allowed } = Room::of(exponent, self);
+        count * bytes(exponent, power, (1 << power) - 1) <= free.min(allowed)
     }
 }
 
@@ -75,35 +87,52 @@ pub(super) fn lock_reservations(test: &Path) -> Option<Lock> {
     None
 }
 
-/// The bytes that a test's proof may take, and what limits them. The free disk, less what others have
-/// yet to fill, limits only one that `is_new`: no saved residue goes before a write has failed.
-pub(super) fn room(exponent: Exponent, files: &PrpFiles, is_new: bool) -> (u64, &'static str) {
-    let all = files.folder.parent().unwrap_or(&files.folder);
-    let (mut taken, mut yet_to_fill) = (0, 0);
-    for other in entries(all).filter(|other| *other != files.folder) {
-        // Work that has been set aside has a suffix, and grows no more. Nor does an idle test
-        // with no residue yet.
-        let used = used(&other);
-        let grows =
-            other.extension().is_none() && (used > 0 || other.with_extension("lock").exists());
-        let reservation = if grows { Reservation::read(&other) } else { None };
-        let reserved = reservation.map_or(0, |reservation| reservation.bytes);
-        (taken, yet_to_fill) =
-            (taken + used.max(reserved), yet_to_fill + reserved.saturating_sub(used));
-    }
-    let checkpoints = CHECKPOINT_RESIDUES * Residue::byte_length(exponent) as u64;
-    let free = match minim_os::free_bytes(all) {
-        Some(free) if is_new => {
-            (free + used(&files.folder)).saturating_sub(yet_to_fill + checkpoints)
+/// The bytes that a test's proof may take, beside those of the folder's other tests.
+pub(super) struct Room {
+    /// What the disk will have left.
+    pub(super) free: u64,
+    /// What the setting `proof-disk` leaves.
+    pub(super) allowed: u64,
+}
+
+impl Room {
+    pub(super) fn of(exponent: Exponent, files: &PrpFiles) -> Self {
+        let all = files.folder.parent().unwrap_or(&files.folder);
+        let (mut taken, mut yet_to_fill) = (0, 0);
+        for other in entries(all).filter(|other| *other != files.folder) {
+            // Work that has been set aside has a suffix, and grows no more. Nor does abandoned work,
+            // or an idle test with no residue yet.
+            let used = used(&other);
+            let grows = other.extension().is_none()
+                && !files.abandoned.contains(&other)
+                && (used > 0 || other.with_extension("lock").exists());
+            let reservation = if grows { Reservation::read(&other).ok().flatten() } else { None };
+            let reserved = reservation.map_or(0, |reservation| reservation.bytes);
+            (taken, yet_to_fill) =
+                (taken + used.max(reserved), yet_to_fill + reserved.saturating_sub(used));
         }
-        _ => u64::MAX,
-    };
-    let allowed = files.proof_disk.unwrap_or(u64::MAX).saturating_sub(taken);
-    (free, "the free disk").min((allowed, "the setting proof-disk"))
+        let checkpoints = CHECKPOINT_RESIDUES * Residue::byte_length(exponent) as u64;
+        let free = minim_os::free_bytes(all).map_or(u64::MAX, |free| {
+            (free + used(&files.folder)).saturating_sub(yet_to_fill + checkpoints)
+        });
+        Self { free, allowed: files.proof_disk.unwrap_or(u64::MAX).saturating_sub(taken) }
+    }
+
+    /// The room, once at least `bytes` of it are free.
+    pub(super) fn await_free(
+        exponent: Exponent,
+        files: &PrpFiles,
+        bytes: u64,
+    ) -> Result<Self, Error> {
+        retry(|| match Self::of(exponent, files) {
+            room if room.free >= bytes => Ok(room),
+            _ => Err(Error::io("fit a proof in", &files.folder)(ErrorKind::StorageFull.into())),
+        })
+    }
 }
 
 /// `bytes` in the unit that suits them.
-pub(super) fn size(bytes: u64) -> String {
+pub fn size(bytes: u64) -> String {
     let units = [("GB", 1e9), ("MB", 1e6), ("kB", 1e3)];
     let suited = units.into_iter().find(|&(_, unit)| bytes as f64 >= unit);
     suited.map_or(format!("{bytes} bytes"), |(name, unit)| {

@@ -10,6 +10,7 @@ use minim_mersenne::{Cofactor, Exponent, Residue};
 use minim_squaring::MAX_EXPONENT;
 
 use crate::Error;
+use crate::retry::retry;
 
 /// AutoPrimeNet uploads no higher power.
 const MAX_MIDDLES: u64 = 15;
@@ -32,14 +33,15 @@ pub struct Proof {
 
 /// Why a file could not be read as a proof.
 enum ReadError {
-    /// It is unreadable, something else, or a kind of proof that minim does not know.
+    Unreadable(io::Error),
+    /// It is something else, or a kind of proof that minim does not know.
     NotAProof(String),
     Damaged(String),
 }
 
 impl From<io::Error> for ReadError {
     fn from(error: io::Error) -> Self {
-        Self::NotAProof(error.to_string())
+        Self::Unreadable(error)
     }
 }
 
@@ -65,8 +67,19 @@ impl Proof {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let path = path.to_owned();
         read(&path).map_err(|problem| match problem {
+            ReadError::Unreadable(cause) => Error::NotAProof { path, reason: cause.to_string() },
             ReadError::NotAProof(reason) => Error::NotAProof { path, reason },
             ReadError::Damaged(reason) => Error::DamagedProof { path, reason },
+        })
+    }
+
+    /// Reads a proof that minim wrote at `path`, unless it is missing or no longer well formed.
+    pub(super) fn read_own(path: &Path) -> Result<Option<Self>, minim_store::Error> {
+        retry(|| match read(path) {
+            Err(ReadError::Unreadable(cause)) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(minim_store::Error::io("read", path)(cause))
+            }
+            proof => Ok(proof.ok()),
         })
     }
 

@@ -9,13 +9,17 @@ mod challenges;
 mod disk;
 mod file;
 mod plan;
+mod power;
 mod prover;
+mod rebuild;
 mod residues;
 mod verify;
 
+pub use disk::size;
 pub use file::Proof;
 pub use plan::MAX_PROOF_POWER;
 pub(crate) use prover::Proved;
 pub use prover::{ProofSummary, ProofTimes, time_proof};
+pub use rebuild::Rebuilt;
 pub(crate) use residues::Residues;
 pub use verify::Verification;

@@ -1,5 +1,5 @@
-//! From saved residues to a verified file. A proof that cannot be made is no error: the test's
-//! result stands without it.
+//! From saved residues to a verified file. Nothing here deletes a residue, so whatever fails can
+//! be tried again.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -9,16 +9,18 @@ use minim_mersenne::{Cofactor, Residue};
 use minim_squaring::Engine;
 use serde::{Deserialize, Serialize};
 
-use super::build::build;
+use super::build::{Built, build};
+use super::file::Contents;
 use super::plan::{highest_power, points};
+use super::residues::ResidueFiles;
 use super::{Proof, Residues};
 use crate::background::prefetch;
-use crate::calculator::{Calculator, Halt};
+use crate::calculator::Calculator;
+use crate::retry::retry_write;
 use crate::{Error, PrpFiles};
 
-/// So many proofs are built at most. The second has the power of the first, since a fault while
-/// building is likeliest. Each later one has half the residues, in case one of them is wrong.
-const MAX_ATTEMPTS: u32 = 5;
+/// So many proofs are built at most: two of each power, until one holds.
+const MAX_ATTEMPTS: u32 = 8;
 
 /// A proof that has been verified, as a result line names it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,63 +46,58 @@ impl Residues {
         last: &Residue,
         path: &Path,
     ) -> Result<Proved, Error> {
-        for attempt in 1..=MAX_ATTEMPTS {
+        let (mut attempts, mut failed_md5) = (0, None);
+        while self.power() > 0 {
+            let (files, power) = (&self.files, self.power());
+            let built =
+                calculator.run(|calculator| build(calculator, number, last, files, power))?;
+            let Some(Built { contents, lost }) = built else { return Ok(Proved::Stopped) };
+            if let Some(lost) = lost {
+                self.lower_to(contents.middles.len() as u32, &lost.to_string(), calculator.report);
+            }
             if self.power() == 0 {
                 break;
             }
-            let outcome = calculator.run(|calculator| {
-                let Some(proof) = self.write_proof(calculator, number, last, path)? else {
-                    return Ok(None);
-                };
+
+            let mut has_repeated = false;
+            if let Some(Proof { contents, md5 }) = write_proof(contents, path, calculator.report)? {
                 (calculator.report)(Event::Notice("verifying the proof".into()));
-                Ok(proof.contents.holds(calculator)?.then_some(proof.md5))
-            });
-            let cause = match outcome {
-                Ok(Some(Some(md5))) => {
-                    return Ok(Proved::Yes(ProofSummary { power: self.power(), md5 }));
+                match calculator.run(|calculator| contents.holds(calculator))? {
+                    None => return Ok(Proved::Stopped),
+                    Some(true) => {
+                        return Ok(Proved::Yes(ProofSummary { power: self.power(), md5 }));
+                    }
+                    Some(false) => has_repeated = failed_md5.replace(md5.clone()) == Some(md5),
                 }
-                Ok(None) => return Ok(Proved::Stopped),
-                // A device that has failed, or lacks memory just now, is no reason to give up a proof.
-                Err(error @ Error::Engine(minim_squaring::Error::Gpu(_))) => return Err(error),
-                Err(error) => error.to_string(),
-                Ok(Some(None)) if self.power() == 0 => break,
-                Ok(Some(None)) => "the proof failed its verification".into(),
-            };
-            match attempt {
-                1 => (calculator.report)(Event::Warning(format!("{cause}; building it again"))),
-                _ if attempt < MAX_ATTEMPTS && self.power() > 1 => {
-                    self.lower_to(self.power() - 1, &cause, calculator.report);
-                }
-                _ => {
-                    let cause = format!("{cause} once more (which calls for a double check)");
-                    self.lower_to(0, &cause, calculator.report);
-                }
+            }
+            attempts += 1;
+            if attempts == MAX_ATTEMPTS || has_repeated && self.power() == 1 {
+                let (exponent, power) = (number.exponent(), self.power());
+                return Err(Error::Unproved { exponent, attempts, power });
+            }
+            // A fault while building would not give the same bytes twice, but a wrong residue does.
+            let cause = "the proof failed its verification";
+            if has_repeated {
+                let cause =
+                    format!("{cause} again with the same bytes, which points to a wrong residue");
+                self.lower_to(self.power() - 1, &cause, calculator.report);
+            } else {
+                (calculator.report)(Event::Warning(format!("{cause}; building it again")));
             }
         }
         Ok(Proved::No)
     }
+}
 
-    /// Builds a proof, if residues allow one. It is read back, so that the file is what is verified.
-    fn write_proof(
-        &mut self,
-        calculator: &mut Calculator,
-        number: &Cofactor,
-        last: &Residue,
-        path: &Path,
-    ) -> Result<Option<Proof>, Halt> {
-        (calculator.report)(Event::Notice(format!("building the proof of power {}", self.power())));
-        let mut contents = build(calculator, number, last, self)?;
-        // Making room lowers the power, and a lower power's proof is the start of a higher one's.
-        while self.power() > 0 {
-            contents.middles.truncate(self.power() as usize);
-            match minim_store::replace(path, &[&contents.to_bytes()]) {
-                Ok(()) => return Ok(Some(Proof::read(path)?)),
-                Err(error) if self.free_disk(&error, calculator.report) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        Ok(None)
-    }
+/// Writes a proof and reads it back, so that the file is what is checked. A fault can leave it ill formed.
+pub(super) fn write_proof(
+    contents: Contents,
+    path: &Path,
+    report: Report,
+) -> Result<Option<Proof>, Error> {
+    retry_write(|| minim_store::replace(path, &[&contents.to_bytes()]), report)
+        .and_then(|()| Proof::read_own(path))
+        .map_err(Error::ProofFile)
 }
 
 /// How long a proof took.
@@ -125,8 +122,8 @@ pub fn time_proof(
     if !(1..=max).contains(&power) {
         return Err(Error::ProofPower { power, max });
     }
-    let mut residues = Residues::new(exponent, power, &PrpFiles::new(folder.to_owned()));
-    let files = residues.files.clone();
+    let residues = ResidueFiles::new(exponent, &PrpFiles::new(folder.to_owned()));
+    let files = residues.clone();
     let write =
         move |iteration| files.write(iteration, &Residue::pseudorandom(exponent, iteration));
     prefetch(points(exponent, power).collect(), write).collect::<Result<(), _>>()?;
@@ -136,16 +133,12 @@ pub fn time_proof(
         Calculator::new(&mut engine, exponent, Pace::default().slice, &never, report);
     let times = calculator.run(|calculator| {
         let start = Instant::now();
-        let proof = residues.write_proof(calculator, number, &last, &folder.join("proof"))?;
+        let Built { contents, lost } = build(calculator, number, &last, &residues, power)?;
+        lost.map_or(Ok(()), Err)?;
+        let proof = write_proof(contents, &folder.join("proof"), calculator.report)?;
         let building = start.elapsed();
         proof.map(|proof| proof.contents.holds(calculator)).transpose()?;
         Ok(ProofTimes { building, verifying: start.elapsed() - building })
     })?;
-    match times {
-        Some(times) if residues.power() == power => Ok(times),
-        _ => {
-            Err(minim_store::Error::damaged(folder, "a residue was lost, or the disk is full")
-                .into())
-        }
-    }
+    Ok(times.expect("no stop is requested"))
 }

@@ -3,5 +3,6 @@
 mod check_interval;
 mod formats;
 mod ll_recovery;
+mod primes;
 mod prp_recovery;
 mod support;

@@ -198,11 +198,17 @@ fn a_residue_that_was_saved_wrong_costs_one_power() {
 }
 
 #[test]
-fn a_card_that_can_prove_nothing_still_gives_the_result() {
-    let (outcome, warnings) =
-        run(|now| now.notice.starts_with("building").then_some(Misbehaviour::Flip(5)));
-    assert_eq!(proof_of(&outcome), None);
-    assert!(warnings.len() == 4 && warnings[3].ends_with("will have no proof"), "{warnings:?}");
+fn a_card_that_can_prove_nothing_ends_the_run_and_only_a_repeated_proof_lowers_the_power() {
+    for (stride, last_power) in [(0, 1), (1, 3)] {
+        let mut bit = 5;
+        let (outcome, warnings) = run(move |now| {
+            bit += stride;
+            now.notice.starts_with("building").then_some(Misbehaviour::Flip(bit))
+        });
+        let has_ended =
+            matches!(outcome, Err(Error::Unproved { power, .. }) if power == last_power);
+        assert!(has_ended, "{outcome:?} after {warnings:?}");
+    }
 }
 
 #[test]

@@ -14,8 +14,12 @@ pub fn exponent() -> Exponent {
 }
 
 pub fn engine() -> Box<dyn Engine> {
+    engine_for(exponent())
+}
+
+pub fn engine_for(exponent: Exponent) -> Box<dyn Engine> {
     let request = Request { device: DeviceChoice::Cpu, ..Request::default() };
-    minim_squaring::open(exponent(), &request).unwrap().engine
+    minim_squaring::open(exponent, &request).unwrap().engine
 }
 
 /// The iterations of the verified checkpoints, the newest first.
