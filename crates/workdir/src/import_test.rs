@@ -57,10 +57,7 @@ impl Importer<'_> {
         report: Report,
     ) -> Result<(), Error> {
         let (folder, exponent, own) = (self.folder, self.exponent, files.checkpoints());
-        let residues = PrpllResidues { folder: prpll::residue_folder(folder, exponent), exponent };
-        if residues.folder.is_dir() {
-            files.peer_residues = Some(Arc::new(residues));
-        }
+        files.peer_residues = peer_residues(folder, exponent);
         let found = prpll::prp_checkpoints(folder, exponent).into_iter().map(|path| {
             let state = prpll::read_prp(&path, exponent).map(|state| (state.iteration, state));
             PeerCheckpoint { program: "PRPLL", path, state }
@@ -111,6 +108,12 @@ impl Importer<'_> {
         }
         Ok(())
     }
+}
+
+/// The proof residues that a peer has left in `folder`, if it has.
+pub(crate) fn peer_residues(folder: &Path, exponent: Exponent) -> Option<Arc<dyn PeerResidues>> {
+    let residues = PrpllResidues { folder: prpll::residue_folder(folder, exponent), exponent };
+    residues.folder.is_dir().then(|| Arc::new(residues) as _)
 }
 
 struct PrpllResidues {

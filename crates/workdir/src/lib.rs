@@ -5,6 +5,7 @@
 //! one result line, whenever its process is killed. A [`Queue`] runs a backlog's jobs one by one.
 //! Whatever differs between LL, PRP, certification and factoring is in [`kinds`].
 
+mod abandoned;
 mod autoprimenet;
 mod backlog;
 mod claim;
@@ -31,6 +32,7 @@ mod status;
 mod tuning;
 mod verify;
 
+pub use abandoned::{CleanError, SavedState};
 pub use backlog::{Backlog, Summary};
 pub use error::Error;
 pub use folder::WorkDir;

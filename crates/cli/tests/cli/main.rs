@@ -3,6 +3,7 @@
 mod answers;
 mod bad_input;
 mod bandwidth;
+mod clean;
 mod commands;
 mod engines;
 mod examples;
@@ -14,6 +15,7 @@ mod manners;
 mod one_backlog;
 mod opencl;
 mod outcomes;
+mod proof_keeping;
 mod prp;
 mod prp_proofs;
 mod prp_switching;

@@ -49,7 +49,7 @@ fn prpll_ll_checkpoint(residue: &Residue, checksum: Option<u32>) -> Vec<u8> {
 }
 
 /// PRPLL's checkpoint after 3000 iterations, with `header`, and the proof residues up to there.
-fn prpll_prp_folder(header: &str) -> Folder {
+pub fn prpll_prp_folder(header: &str) -> Folder {
     let product = gmp_squarings(9973, 1000).times(&gmp_squarings(9973, 2000)).times(&m9973(3));
     let (folder, body) = (Folder::new(), prpll_body(&product, Some(0xDA8E_0A34)));
     let body = if header.starts_with("OWL PRP 12") { &body[4..] } else { &body };
@@ -60,7 +60,7 @@ fn prpll_prp_folder(header: &str) -> Folder {
     folder
 }
 
-const PRP_HEADER: &str =
+pub const PRP_HEADER: &str =
     "OWL PRP 13 N=1*2^9973-1 k=3000 block=1000 res64=848cf49e7d55bd14 err=2 time=0.5";
 
 #[test]

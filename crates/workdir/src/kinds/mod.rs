@@ -4,6 +4,7 @@
 pub(crate) mod cert;
 mod kind;
 pub mod ll;
+mod proof_delivery;
 pub mod prp;
 pub mod squaring;
 pub mod tf;
