@@ -2,6 +2,7 @@
 
 mod bandwidth;
 mod bench;
+mod clean;
 mod common;
 mod console;
 mod doctor;
@@ -65,6 +66,9 @@ enum Command {
     /// Show each job's progress, speed and time left, changing nothing
     #[command(after_help = "Example:\n  minim status worktodo.txt")]
     Status(status::Arguments),
+    /// List the saved work that no line asks for, or remove that of some exponents
+    #[command(after_help = "Examples:\n  minim clean\n  minim clean 136279879")]
+    Clean(clean::Arguments),
     /// Check that the GPUs compute exactly, as before and after raising their clocks
     #[command(
         after_help = "Examples:\n  minim selftest\n  minim selftest --duration 30m --log burn.log"
@@ -130,6 +134,7 @@ fn execute(command: Command, common: &Common) -> ExitCode {
         Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, console),
         Command::Run(arguments) => run::run(arguments, common, console),
         Command::Status(arguments) => status::run(arguments, common, console),
+        Command::Clean(arguments) => clean::run(&arguments, common, console),
         Command::Selftest(arguments) => selftest::run(arguments, common, console),
         Command::SelftestWorker => selftest::serve(),
         _ if has_several => Err(Failure::new(
