@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
 
 #[derive(Args)]
 pub(crate) struct ProofFlags {
-    /// The proof's power, or 0 for no proof [default: from P and the free disk]
+    /// The proof's power, or 0 for no proof. A test under way deletes the residues of any higher one [default: from P and the free disk]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_PROOF_POWER)))]
     proof_power: Option<u32>,
     /// The most disk that the proofs of all the folder's tests may take, such as 50G [default: what is free]

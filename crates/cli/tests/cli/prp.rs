@@ -107,16 +107,19 @@ fn a_test_resumes_from_any_iteration_and_spares_work_past_its_goal() {
 #[test]
 fn lines_that_differ_in_factors_base_or_type_are_different_jobs() {
     let folder = Folder::new();
-    let kept = "PRP=1,2,881,-1,99,0,5,1\r\nPRPDC=1,2,881,-1,99,0,3,4\r\nPRP=1,2,881,-1,\"26433\"\r\nTest=127\r\n";
+    let kept = "PRP=1,2,881,-1,99,0,5,1\r\nPRPDC=1,2,881,-1,99,0,3,1,\"26431\"\r\nPRP=1,2,881,-1,\"26433\"\r\nTest=127\r\n";
     let ours = format!(
         "PRP=1,2,881,-1,60,2\r\nPRPDC={ID},1,2,881,-1,99,0,3,5,\"26431\"\r\nPRP=1,2,881,-1,99,0,3,1\r\n"
     );
     folder.write("worktodo.txt", format!("{kept}{ours}"));
     let ran = folder.minim("prp");
     assert_eq!((ran.tally(), folder.read("worktodo.txt").as_str()), ((2, [2, 3, 0]), kept));
-    for said in
-        ["line 1: it asks for base 5", "residue type 4", "line 3: the known factor 26433", "P-1"]
-    {
+    for said in [
+        "line 1: it asks for base 5",
+        "type 1 of a cofactor",
+        "line 3: the known factor 26433",
+        "P-1",
+    ] {
         ran.assert_said(said);
     }
     assert_eq!(
@@ -124,6 +127,34 @@ fn lines_that_differ_in_factors_base_or_type_are_different_jobs() {
         json!([["PRP-3", "C", 1, null], ["PRP-3", "P", 5, ID]])
     );
     assert_eq!(folder.files("proof").len(), 2);
+}
+
+#[test]
+fn a_double_check_gets_the_residue_type_that_it_asks_for() {
+    for (residue_type, res64, res2048, of_prime) in [
+        (2, "a153140f4f37c40f", "f6b603f9091836ea", "fffffffffffffffe"),
+        (3, "ee3d6f2394a3ce43", "cf6cfc554dd39327", "0000000000000009"),
+        (4, "e3f93c2deda74c2e", "e4220beb1b48a4be", "fffffffffffffffc"),
+    ] {
+        let line = |p| format!("PRPDC=1,2,{p},-1,99,0,3,{residue_type}\n");
+        let folder = Folder::with_work([9973, 2203, 2, 3, 11].map(line).concat());
+        folder.minim("prp --proof-power 3 --iterations 1").outcome();
+        assert_eq!(folder.minim("prp").tally().1[2], 0);
+        let results =
+            folder.sorted_results("results.json.txt", &["exponent", "status", "residue-type"]);
+        let expected = [(11, "C"), (2, "P"), (2203, "P"), (3, "P"), (9973, "C")];
+        assert_eq!(
+            results,
+            expected.iter().map(|(p, status)| json!([p, status, residue_type])).collect::<Value>()
+        );
+        let of = |p: u64| folder.results().into_iter().find(|line| line["exponent"] == p).unwrap();
+        assert_eq!([&of(9973)["res64"], &of(2203)["res64"]], [res64, of_prime]);
+        assert!(of(9973)["res2048"].as_str().unwrap().starts_with(res2048));
+        assert_eq!(of(9973)["proof"]["md5"], PROOF_9973_MD5);
+        assert!(folder.files("proof").iter().any(|(_, bytes)| *bytes == sample("9973-3.proof")));
+    }
+    let ran = Folder::with_work("PRP=1,2,881,-1,99,0,3,6\n").minim("prp");
+    assert!(ran.tally() == (2, [0, 1, 0]) && ran.stderr.contains("residue type 6"), "{ran:?}");
 }
 
 #[test]
@@ -172,7 +203,23 @@ fn a_certification_is_checked_saved_and_resumed() {
         folder.result_fields(&["worktype", "sha3-hash", "squarings", "aid", "status"]),
         json!([["Cert", hash, 1000, ID, null]])
     );
-    assert!(folder.files("checkpoints").is_empty() && !folder.path("M9973.cert").exists());
+    assert!(
+        folder.files("checkpoints/cert-9973-1000").is_empty()
+            && !folder.path("M9973.cert").exists()
+    );
+}
+
+#[test]
+fn a_start_value_that_changes_past_its_res64_is_named_and_the_old_work_is_kept() {
+    let (folder, mut start) = (Folder::with_work("Cert=1,2,9973,-1,1000\n"), start_value(3));
+    folder.write("M9973.cert", &start);
+    folder.minim("prp --iterations 500").outcome();
+    start[100] = 1;
+    folder.write("M9973.cert", &start);
+    folder.minim("prp").assert_said("M9973.cert has changed");
+    let hash = "6df695476f323bd3af8af491c6d86d0d4eac9d086199d05d6517e185aee9d6b3";
+    assert_eq!(folder.result_fields(&["sha3-hash", "errors"]), json!([[hash, { "gerbicz": 0 }]]));
+    assert!(folder.path("checkpoints/cert-9973-1000.aside-1/0000000500.verified").exists());
 }
 
 #[test]

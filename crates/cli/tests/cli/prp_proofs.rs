@@ -8,16 +8,16 @@ use serde_json::json;
 
 use crate::support::*;
 
-const RESIDUES: &str = "checkpoints/prp-9973/residues";
+pub const RESIDUES: &str = "checkpoints/prp-9973/residues";
 
 /// A test of M9973 that has all its residues, and has yet to finish.
-fn nearly_done() -> Folder {
+pub fn nearly_done() -> Folder {
     let folder = Folder::new();
     folder.minim("prp 9973 --proof-power 3 --iterations 9900").outcome();
     folder
 }
 
-fn assert_one_result_with_its_proof(folder: &Folder) {
+pub fn assert_one_result_with_its_proof(folder: &Folder) {
     let proof = json!({ "version": 2, "power": 3, "hashsize": 64, "md5": PROOF_9973_MD5 });
     assert_eq!(folder.result_fields(&["res64", "proof"]), json!([["36ea61ae9ebcde07", proof]]));
     assert_eq!(folder.minim("verify proof/9973-3.proof").outcome()["md5"], PROOF_9973_MD5);
@@ -75,6 +75,7 @@ fn a_missing_or_damaged_residue_lowers_the_power_and_never_costs_the_result() {
 fn the_tests_of_a_folder_share_its_allowance_of_disk() {
     let folder = Folder::new();
     folder.write("minim.toml", "proof-disk = \"40 kB\"\nproof-power = 6\n");
+    folder.write("worktodo.txt", "PRP=1,2,9973,-1\nPRP=1,2,9967,-1\n");
     // A residue takes under 1.4 kB. Power 4 needs 20 of them, and power 2 needs 6.
     for (p, power) in [(9973, 4), (9967, 2)] {
         let said = folder.minim(&format!("prp {p} --iterations 9900")).stderr;
@@ -83,7 +84,7 @@ fn the_tests_of_a_folder_share_its_allowance_of_disk() {
     }
     assert_eq!(folder.minim("prp 9973 --iterations 9900").outcome()["resumed_from"], 9900);
     assert_eq!(folder.files(RESIDUES).len(), 15);
-    folder.minim("prp 9973 --iterations 9901 --proof-disk 25k").outcome();
+    folder.minim("prp 9973 --iterations 9901 --proof-disk 25k --proof-power 3").outcome();
     assert_eq!(folder.files(RESIDUES).len(), 7);
     assert_eq!(folder.minim("prp 9973").outcome()["proof"]["md5"], PROOF_9973_MD5);
     for size in ["lots", "50"] {

@@ -8,7 +8,6 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::origin::{Author, Origin, ResultLine};
-use crate::PrpRequest;
 
 /// How a run of squarings went.
 #[derive(Clone, Copy, Debug, Default)]
@@ -102,7 +101,9 @@ pub struct PrpResult {
     pub exponent: Exponent,
     /// Whether the number, or what the known factors leave of it, is a probable prime.
     pub is_probable_prime: bool,
-    /// The low bits of 3^(M − 1).
+    /// PrimeNet's name for the power of 3 that is reported.
+    pub residue_type: u32,
+    /// The low bits of that.
     pub res64: Res64,
     /// Its low 2048 bits.
     pub res2048: Option<String>,
@@ -145,7 +146,7 @@ impl ResultLine for PrpResult {
             status: if self.is_probable_prime { "P" } else { "C" },
             res64: self.res64,
             res2048: self.res2048.as_deref(),
-            residue_type: PrpRequest::usual_residue_type(&self.known_factors),
+            residue_type: self.residue_type,
             known_factors: &self.known_factors,
             proof: self.proof.as_ref().map(proof),
         };

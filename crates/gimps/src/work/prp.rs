@@ -31,7 +31,7 @@ impl PrpRequest {
         Self { known_factors, base: 3, residue_type, wants_p_minus_1: false }
     }
 
-    pub(crate) fn usual_residue_type(known_factors: &[String]) -> u32 {
+    fn usual_residue_type(known_factors: &[String]) -> u32 {
         if known_factors.is_empty() { 1 } else { 5 }
     }
 
@@ -45,7 +45,7 @@ impl PrpRequest {
         self
     }
 
-    pub fn is_usual(&self) -> bool {
+    fn is_usual(&self) -> bool {
         self.base == 3 && self.residue_type == Self::usual_residue_type(&self.known_factors)
     }
 

@@ -4,14 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use minim_gimps::{CertResult, Line, Work};
-use minim_job::Report;
+use minim_job::{Event, Report};
 use minim_mersenne::{Exponent, Residue};
 use minim_primality::{CertOutcome, Checkpoints};
 
 use super::kind::{Context, Effort, Ending, Kind, Traits};
 use super::prp;
 use super::squaring::{self, Test};
-use crate::{Error, JobOptions, Outcome, WorkDir};
+use crate::{Error, JobOptions, Outcome, WorkDir, start};
 
 #[derive(Clone, Copy)]
 pub(super) struct Cert {
@@ -99,6 +99,15 @@ impl Kind for Cert {
         let checkpoints = context.saved(self).map(Checkpoints::of_squarings);
         let test = Test { exponent, iterations: count, verb: "certifying", header: None };
         let (engine, run) = test.open(context, checkpoints.as_ref(), report)?;
+        if let Some(saved) = &checkpoints
+            && minim_primality::Cert::has_other_start(saved, &start)
+        {
+            report(Event::Warning(format!(
+                "{} has changed: the saved work began from another start value",
+                self.start_path(context.folder).display()
+            )));
+            start::start_over(saved.generations(), report)?;
+        }
         let options = run.options.clone();
         let job = minim_primality::Cert::new(start, count, engine, options, checkpoints, report)?;
         let (_, cert) = run.drive(job, minim_primality::Cert::iteration, report)?;

@@ -1,17 +1,15 @@
-//! A probable-prime test: `PRP=` and `PRPDC=` lines, and the way of its proof to `proof/`.
-
-use std::fs;
-use std::io::ErrorKind;
-use std::path::Path;
+//! A probable-prime test: `PRP=` and `PRPDC=` lines.
 
 use minim_gimps::{Line, PrpRequest, PrpResult, Work};
 use minim_job::{Event, Report, Stop};
 use minim_mersenne::{Cofactor, Exponent};
-use minim_primality::{PrpFiles, PrpOutcome, Status};
+use minim_primality::{PrpFiles, PrpOutcome, ResidueType, Status, TestOptions};
 
 use super::kind::{Context, Effort, Ending, Kind, Traits};
+use super::proof_delivery;
 use super::squaring::{self, Test};
 use crate::autoprimenet::PrpllHeader;
+use crate::import_test::peer_residues;
 use crate::{Error, JobOptions, Outcome, WorkDir};
 
 /// The command that runs these lines.
@@ -19,7 +17,7 @@ pub const COMMAND: &str = "minim prp";
 
 pub(super) struct Prp {
     pub(super) exponent: Exponent,
-    /// What tells a test with known factors from the others of its exponent.
+    /// What tells a test with known factors, or of another residue type, from the others of its exponent.
     pub(super) fingerprint: Option<u32>,
 }
 
@@ -30,9 +28,20 @@ impl Prp {
         format!("{}{}", self.exponent, suffix.unwrap_or_default())
     }
 
+    /// The residue type, if that is all that tells it from the usual test.
+    fn other_type(&self) -> Option<ResidueType> {
+        let work = Work::OtherPrp { exponent: self.exponent, fingerprint: self.fingerprint? };
+        let is_asked = |&other: &ResidueType| {
+            PrpRequest { residue_type: other as u32, ..PrpRequest::usual([]) }.work(self.exponent)
+                == work
+        };
+        ResidueType::UNUSUAL.into_iter().find(is_asked)
+    }
+
     fn files(&self, folder: &WorkDir) -> PrpFiles {
         let mut files = PrpFiles::new(folder.checkpoints().join(self.saved_name()));
         files.proof_power = folder.settings.proof_power;
+        files.forced_power = folder.flags.proof_power;
         files.proof_disk = folder.settings.proof_disk.map(|size| size.0);
         files
     }
@@ -51,23 +60,32 @@ impl Kind for Prp {
     }
 
     fn title(&self) -> String {
-        let cofactor = if self.fingerprint.is_some() { ", a cofactor" } else { "" };
-        format!("PRP M{}{cofactor}", self.exponent)
+        let detail = match (self.other_type(), self.fingerprint) {
+            (Some(other), _) => format!(", residue type {}", other as u32),
+            (None, Some(_)) => ", a cofactor".into(),
+            (None, None) => String::new(),
+        };
+        format!("PRP M{}{detail}", self.exponent)
     }
 
     fn effort(&self) -> Effort {
-        Effort::Squarings(self.exponent.get())
+        Effort::Squarings(self.other_type().unwrap_or_default().iterations(self.exponent))
     }
 
     fn check_line(&self, line: Line, _: &JobOptions) -> Result<(), String> {
         squaring::check_exponent(self.exponent)?;
         let Some(request) = line.prp_request() else { return Ok(()) };
-        if !request.is_usual() {
+        let PrpRequest { base, residue_type, .. } = request;
+        if base != 3 {
+            return Err(format!("it asks for base {base}, and minim has only base 3"));
+        }
+        if !request.known_factors.is_empty() && residue_type != 5 {
             return Err(format!(
-                "it asks for base {} and residue type {}, and minim has only base 3, with type 1, or \
-                 with type 5 for known factors",
-                request.base, request.residue_type
+                "it asks for residue type {residue_type} of a cofactor, and minim tests a cofactor only with type 5"
             ));
+        }
+        if residue_type > 5 {
+            return Err(format!("it asks for residue type {residue_type}, and the highest is 5"));
         }
         let number = Cofactor::new(self.exponent, &request.known_factors);
         number.map(drop).map_err(|error| error.to_string())
@@ -79,16 +97,17 @@ impl Kind for Prp {
 
     /// No proof should lose power for an extra job.
     fn has_spare_disk(&self, folder: &WorkDir) -> bool {
-        self.files(folder).has_room(self.exponent, 2)
+        let mut files = self.files(folder);
+        files.abandoned = folder.abandoned_tests(None, &mut drop);
+        files.has_room(self.exponent, 2)
     }
 
     fn check_options(&self, options: &JobOptions) -> Result<(), Error> {
-        Ok(squaring::test_options(options).validate_up_to(self.exponent.get())?)
+        Ok(squaring::test_options(options).validate_up_to(self.effort().squarings())?)
     }
 
     fn run(&self, context: &mut Context, report: Report) -> Result<Ending, Error> {
-        let (exponent, iterations) = (self.exponent, self.effort().squarings());
-        let request = context.line.and_then(|line| line.prp_request());
+        let (exponent, request) = (self.exponent, context.line.and_then(|line| line.prp_request()));
         if request.as_ref().is_some_and(|request| request.wants_p_minus_1) {
             report(Event::Notice(format!(
                 "the line for M{exponent} asks for P-1 factoring first, which minim does not do: the test runs without it"
@@ -97,6 +116,9 @@ impl Kind for Prp {
         let known = request.as_ref().map_or(&context.options.known_factors, |it| &it.known_factors);
         let number = Cofactor::new(exponent, known)?;
 
+        let (residue_type, iterations) =
+            (self.other_type().unwrap_or_default(), self.effort().squarings());
+
         let mut files = context.saved(self).map(|_| self.files(context.folder));
         let test = Test { exponent, iterations, verb: "testing", header: Some(PrpllHeader::PRP) };
         let (mut engine, run) =
@@ -104,7 +126,12 @@ impl Kind for Prp {
         if let (Some(importer), Some(files)) = (&run.importer, &mut files) {
             importer.import_prp(files, &mut engine, run.pace, report)?;
         }
-        let job = minim_primality::Prp::new(number, engine, run.options.clone(), files, report)?;
+        if let Some(files) = &mut files {
+            files.abandoned = context.folder.abandoned_tests(context.work_file, report);
+            files.stop = context.stop.clone();
+        }
+        let options = TestOptions { residue_type, ..run.options.clone() };
+        let job = minim_primality::Prp::new(number, engine, options, files, report)?;
         let (job, unproved) = run.drive(job, minim_primality::Prp::iteration, report)?;
         let prp = job.prove(unproved, run.pace, context.stop, report)?;
         Ok(run.end(prp.test.status, outcome(&prp), result(prp), report))
@@ -115,29 +142,19 @@ impl Kind for Prp {
         &self,
         folder: &WorkDir,
         outcome: &Outcome,
-        _: &Stop,
-        _: Report,
+        stop: &Stop,
+        report: Report,
     ) -> Result<(), Error> {
-        let (made, proofs) = (self.files(folder).proof(), folder.path.join("proof"));
-        match outcome.typed::<PrpOutcome>().and_then(|prp| prp.proof) {
-            Some(proof) if made.exists() => {
-                let path = proofs.join(format!("{}-{}.proof", self.number_name(), proof.power));
-                (minim_store::create_folder(&proofs).and_then(|()| move_file(&made, &path)))
-                    .map_err(|cause| Error::ProofWaiting { cause })
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-/// Renames `from`. If `to` is on another disk, it is a copy that is renamed.
-fn move_file(from: &Path, to: &Path) -> Result<(), minim_store::Error> {
-    match minim_store::rename(from, to) {
-        Err(minim_store::Error::Io { cause, .. }) if cause.kind() == ErrorKind::CrossesDevices => {
-            let bytes = fs::read(from).map_err(minim_store::Error::io("read", from))?;
-            minim_store::replace(to, &[&bytes])
-        }
-        moved => moved,
+        let Some(PrpOutcome { proof: Some(proof), known_factors, .. }) = outcome.typed() else {
+            return Ok(());
+        };
+        let number = Cofactor::new(self.exponent, &known_factors)?;
+        let mut files = self.files(folder);
+        (files.peer_residues, files.stop) =
+            (peer_residues(&folder.path, self.exponent), stop.clone());
+        let target =
+            folder.path.join(format!("proof/{}-{}.proof", self.number_name(), proof.power));
+        proof_delivery::deliver(folder, &files, &number, &proof, &target, report)
     }
 }
 
@@ -150,7 +167,9 @@ pub(crate) fn outcome(prp: &PrpOutcome) -> Outcome {
     let number = squaring::describe_number(prp.test.exponent, &prp.known_factors);
     let proof = prp.proof.as_ref().map(|proof| format!(", with a proof of power {}", proof.power));
     let summary = squaring::summary(&number, &prp.test) + &proof.unwrap_or_default();
-    Outcome::new(work(prp.test.exponent, &prp.known_factors), summary, prp)
+    let usual = PrpRequest::usual(prp.known_factors.iter().map(String::as_str));
+    let request = PrpRequest { residue_type: prp.residue_type, ..usual };
+    Outcome::new(request.work(prp.test.exponent), summary, prp)
 }
 
 fn result(prp: PrpOutcome) -> PrpResult {
@@ -159,6 +178,7 @@ fn result(prp: PrpOutcome) -> PrpResult {
         is_probable_prime: prp.test.status == Status::ProbablePrime,
         res64: prp.test.res64,
         res2048: prp.res2048,
+        residue_type: prp.residue_type,
         known_factors: prp.known_factors,
         proof: prp.proof.map(|proof| (proof.power, proof.md5)),
         squarings: squaring::squarings(&prp.test),
