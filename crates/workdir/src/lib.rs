@@ -5,6 +5,7 @@
 //! one result line, whenever its process is killed. A [`Queue`] runs a backlog's jobs one by one.
 //! Whatever differs between LL, PRP, certification and factoring is in [`kinds`].
 
+mod abandoned;
 mod add_files;
 mod autoprimenet;
 mod backlog;
@@ -38,6 +39,7 @@ mod tuning;
 mod verify;
 mod work_file;
 
+pub use abandoned::{CleanError, SavedState};
 pub use backlog::{Backlog, Summary};
 pub use error::Error;
 pub use folder::WorkDir;

@@ -3,6 +3,7 @@
 mod answers;
 mod bad_input;
 mod bandwidth;
+mod clean;
 mod commands;
 mod engines;
 mod examples;
@@ -17,6 +18,7 @@ mod one_backlog;
 mod opencl;
 mod outcomes;
 mod output_files;
+mod proof_keeping;
 mod prp;
 mod prp_proofs;
 mod prp_switching;
