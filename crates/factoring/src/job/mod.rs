@@ -31,6 +31,8 @@ pub struct Factoring<'a> {
     options: FactoringOptions,
     checkpoints: Option<FactoringCheckpoints>,
     findings: Findings,
+    /// Divisors that were known before. Their primes are neither reported nor a reason to stop.
+    known: Vec<u128>,
     /// The classes still to do, ascending.
     pending: Vec<u32>,
     class_count: usize,
@@ -63,11 +65,17 @@ impl<'a> Factoring<'a> {
             options,
             checkpoints,
             findings,
+            known: Vec::new(),
             class_count,
             failures: BTreeMap::new(),
             meter: Meter::default(),
             last_report: Instant::now(),
         })
+    }
+
+    /// This job, with the factors that are `known` already.
+    pub fn with_known_factors(self, known: Vec<u128>) -> Self {
+        Self { known, ..self }
     }
 
     pub fn findings(&self) -> &Findings {
@@ -95,7 +103,15 @@ impl<'a> Factoring<'a> {
     fn is_over(&self) -> bool {
         self.pending.is_empty()
             || self.options.stop_after_factor == StopAfterFactor::Class
-                && !self.findings.factors.is_empty()
+                && self.new_factors().next().is_some()
+    }
+
+    fn new_factors(&self) -> impl Iterator<Item = Factor> {
+        self.findings.factors().filter(|&factor| self.is_new(factor))
+    }
+
+    fn is_new(&self, factor: Factor) -> bool {
+        !self.known.iter().any(|&known| known != 0 && known.is_multiple_of(factor.get()))
     }
 
     fn done(&self) -> usize {
@@ -122,13 +138,13 @@ impl<'a> Factoring<'a> {
         self.meter.record(classes.len() as u64, elapsed);
         self.findings.elapsed = self.findings.elapsed.saturating_add(elapsed);
 
-        let known = self.findings.factors.len();
+        let count = self.findings.factors.len();
         for class in classes {
             if !self.is_over() {
                 self.accept(class, report)?;
             }
         }
-        if self.findings.factors.len() > known && !self.is_over() {
+        if self.findings.factors.len() > count && !self.is_over() {
             self.save(report)?;
         }
         let (done, goal) = (self.done() as u64, self.class_count as u64);
@@ -148,7 +164,7 @@ impl<'a> Factoring<'a> {
             Err(cause) => return self.fail(class, cause, report),
         };
         for factor in factors {
-            if self.findings.factors.insert(factor) {
+            if self.findings.factors.insert(factor) && self.is_new(factor) {
                 let exponent = self.search.exponent();
                 report(Event::Notice(format!("M{exponent} has a factor: {factor}")));
             }
@@ -186,7 +202,7 @@ impl<'a> Factoring<'a> {
             exponent: self.search.exponent(),
             bitlo: self.search.bits().start,
             bithi: self.search.bits().end,
-            factors: self.findings.factors.iter().copied().collect(),
+            factors: self.new_factors().collect(),
             complete: self.pending.is_empty(),
             k_limited: Search::new(self.search.exponent(), self.search.bits()).as_ref()
                 != Ok(&self.search),

@@ -1,5 +1,7 @@
-//! One line of a work file, in the union of the dialects of AutoPrimeNet, mfaktc, CUDALucas, PRPLL
-//! and Prime95.
+//! One line of a work file, in the union of the dialects of AutoPrimeNet, mfaktc, CUDALucas, gpuowl,
+//! PRPLL, Mlucas and Prime95.
+
+mod id;
 
 use std::str::FromStr;
 
@@ -10,7 +12,7 @@ use super::{PrpRequest, Work};
 /// The limit on a line's length. Real ones stay under a tenth of it, even with known factors.
 const MAX_BYTES: usize = 8 << 10;
 
-const FACTOR: &str = "Factor=[ID,]p,from_bits,to_bits";
+const FACTOR: &str = "Factor=[ID,]p,from_bits,to_bits[,\"factors\"]";
 const TEST: &str = "Test=[ID,]p[,bits,p-1_done]";
 const PRP: &str = "PRP=[ID,]1,2,p,-1[,bits,saved[,base,type]][,\"factors\"]";
 const CERT: &str = "Cert=[ID,]1,2,p,-1,squarings";
@@ -49,6 +51,8 @@ pub enum LineError {
     Fields { form: &'static str },
     #[error("{text:?} is not {what}")]
     Field { text: String, what: &'static str },
+    #[error("{text:?} is not an assignment ID, which has exactly 32 hex digits: copy it again")]
+    Id { text: String },
     #[error(transparent)]
     Exponent(#[from] ExponentError),
 }
@@ -62,6 +66,13 @@ impl Line<'_> {
     pub fn prp_request(&self) -> Option<PrpRequest> {
         let mut request = None;
         self.parse_into(&mut request).ok().and(request)
+    }
+
+    /// The known factors of a sound `Factor=` line, but for those too large for any search.
+    pub fn known_factors(&self) -> Vec<u128> {
+        let text = String::from_utf8_lossy(without_comment(self.bytes));
+        let list = text.split('"').nth(1).unwrap_or_default().split(',');
+        list.filter_map(|factor| factor.trim().parse().ok()).collect()
     }
 
     fn parse_into(&self, request: &mut Option<PrpRequest>) -> Result<Entry, LineError> {
@@ -81,9 +92,15 @@ impl Line<'_> {
         while fields.pop_if(|field| field.is_empty()).is_some() {}
 
         let kind = keyword.trim().to_ascii_lowercase();
-        let id = take_id(&mut fields, &kind);
-        let work = match kind.as_str() {
-            "factor" if known_factors.is_empty() => Some(factor(&fields)?),
+        // Mlucas may name the kind of number first.
+        let kind = kind.strip_prefix("mersenne,").unwrap_or(&kind).trim();
+        if let Some(foreign) = foreign_kind(kind) {
+            return Ok(Entry::Foreign(foreign));
+        }
+        let id = id::take_id(&mut fields, kind)
+            .map_err(|text| LineError::Id { text: text.chars().take(70).collect() })?;
+        let work = match kind {
+            "factor" if is_factor_list(known_factors) => Some(factor(&fields)?),
             "factor" => return Err(LineError::Fields { form: FACTOR }),
             "test" | "doublecheck" => Some(lucas_lehmer(&fields)?),
             "prp" | "prpdc" => prp(&fields, known_factors)?.map(|(exponent, mut wanted)| {
@@ -91,24 +108,35 @@ impl Line<'_> {
                 request.insert(wanted).work(exponent)
             }),
             "cert" => cert(&fields)?,
-            "pfactor" | "pminus1" => return Ok(Entry::Foreign("P-1 factoring")),
-            "pplus1" => return Ok(Entry::Foreign("P+1 factoring")),
-            "ecm" | "ecm2" | "ecmstage2" => return Ok(Entry::Foreign("ECM factoring")),
-            "advancedtest" | "fermat" => return Ok(Entry::Foreign("another program's own test")),
             _ => return Err(LineError::UnknownKind { start: text.chars().take(40).collect() }),
         };
         let other_number = Entry::Foreign("work on a number that is not 2^p - 1");
         Ok(work.map_or(other_number, |work| Entry::Assignment { work, id }))
     }
 
-    /// A sound `Factor=` line with its lower bit level, the last field but one, replaced.
+    /// A sound `Factor=` line with its lower bit level, the last number but one before any known
+    /// factors, replaced.
     pub(super) fn with_bitlo(&self, bitlo: u32) -> Option<Vec<u8>> {
-        let mut end = without_comment(self.bytes).iter().rposition(u8::is_ascii_digit)?;
+        let numbers = without_comment(self.bytes).split(|&byte| byte == b'"').next()?;
+        let mut end = numbers.iter().rposition(u8::is_ascii_digit)?;
         end = self.bytes[..end].iter().rposition(|&byte| byte == b',')?;
         end = self.bytes[..end].iter().rposition(u8::is_ascii_digit)? + 1;
         let start = self.bytes[..end].iter().rposition(|byte| !byte.is_ascii_digit())? + 1;
         Some([&self.bytes[..start], bitlo.to_string().as_bytes(), &self.bytes[end..]].concat())
     }
+}
+
+/// The work that `keyword` stands for in Prime95, Mlucas or gpuowl, if minim does none such.
+fn foreign_kind(keyword: &str) -> Option<&'static str> {
+    Some(match keyword.split(',').next()?.trim() {
+        "pfactor" | "pminus1" => "P-1 factoring",
+        "pplus1" => "P+1 factoring",
+        "ecm" | "ecm2" | "ecmstage2" | "ecmstage2n" => "ECM factoring",
+        "advancedtest" | "advancedfactor" => "another program's own test",
+        "fermat" => "work on a Fermat number",
+        "verify" => "gpuowl's check of a proof, for `minim verify`",
+        _ => return None,
+    })
 }
 
 /// Joining files leaves byte-order marks within them, and DOS ends one with a control-Z.
@@ -126,28 +154,6 @@ fn without_comment(line: &[u8]) -> &[u8] {
 fn without_bounds(text: &str) -> &str {
     let has_bounds = matches!(text.as_bytes(), [b'B' | b'b', b'1' | b'2', b'=', ..]);
     if has_bounds { text.split_once(';').map_or(text, |(_, rest)| rest) } else { text }
-}
-
-/// Removes the ID field if there is one, and Prime95's FFT length after it. Returns a real ID.
-fn take_id(fields: &mut Vec<&str>, kind: &str) -> Option<String> {
-    let is_id = |field: &str| field.len() == 32 && field.bytes().all(|b| b.is_ascii_hexdigit());
-    let is_number =
-        |field: &str| field.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'M' | b'm'));
-    let is_fft =
-        |field: &str| field.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("fft"));
-    let position = if kind == "factor" {
-        // mfaktc takes any text for an ID, but a number there is more likely part of an exponent.
-        let has_id = |first: &&str| is_id(first) || fields.len() == 4 && !is_number(first);
-        fields.first().copied().filter(has_id).map(|_| 0)
-    } else {
-        // CUDALucas takes the fields in any order.
-        fields.retain(|field| !is_fft(field));
-        fields.iter().position(|field| is_id(field))
-    };
-    let unregistered = |first: &&str| ["", "0", "n/a"].contains(&&*first.to_ascii_lowercase());
-    let field =
-        fields.remove(position.or(fields.first().copied().filter(unregistered).map(|_| 0))?);
-    (is_id(field) && field.contains(|digit| digit != '0')).then(|| field.to_ascii_uppercase())
 }
 
 fn number<T: FromStr>(text: &str, what: &'static str) -> Result<T, LineError> {
@@ -199,20 +205,29 @@ fn lucas_lehmer(fields: &[&str]) -> Result<Work, LineError> {
 /// The n of k·b^n + c as it is written, if that number is 2^n − 1.
 fn power_of_two([k, b, n, c]: [&str; 4]) -> Result<Option<&str>, LineError> {
     let whole = |text| number::<i128>(text, "a whole number");
-    let (k, b, _, c) = (whole(k)?, whole(b)?, whole(n)?, whole(c)?);
-    Ok(((k, b, c) == (1, 2, -1)).then_some(n))
+    let (k, b, _, c) = (number::<f64>(k, "a number")?, whole(b)?, whole(n)?, whole(c)?);
+    Ok(((k, b, c) == (1.0, 2, -1)).then_some(n))
+}
+
+/// Whether `text`, which follows a line's first quote if it has one, is a whole list of numbers.
+fn is_factor_list(text: &str) -> bool {
+    let is_list = |list: &str| list.chars().all(|c| matches!(c, '0'..='9' | ',' | ' '));
+    text.is_empty() || text.strip_suffix('"').is_some_and(is_list)
 }
 
 fn prp(fields: &[&str], known_factors: &str) -> Result<Option<(Exponent, PrpRequest)>, LineError> {
     let (n, rest) = match fields.split_first_chunk() {
         Some((form, rest)) if rest.len() <= 4 => (power_of_two(*form)?, rest),
-        // gpuowl's short form.
-        None if fields.len() == 1 => (Some(fields[0]), &[][..]),
+        // gpuowl's short forms. Commas between thousands must not pass for one.
+        None if fields.len() == 1
+            || matches!(fields, [p, bits, ..] if p.len() > 3 && bits.len() == 2) =>
+        {
+            (Some(fields[0]), &fields[1..])
+        }
         _ => return Err(LineError::Fields { form: PRP }),
     };
     rest.iter().try_for_each(|field| number::<f64>(field, "a number").map(drop))?;
-    let is_list = |list: &str| list.chars().all(|c| matches!(c, '0'..='9' | ',' | ' '));
-    if !known_factors.is_empty() && !known_factors.strip_suffix('"').is_some_and(is_list) {
+    if !is_factor_list(known_factors) {
         return Err(LineError::Fields { form: PRP });
     }
     let field = |index: usize| rest.get(index).copied().unwrap_or("0");
