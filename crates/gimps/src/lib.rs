@@ -2,7 +2,7 @@
 //!
 //! A [`WorkFile`] holds [`Line`]s, some of which assign [`Work`]. An [`LlResult`], a [`PrpResult`], a
 //! [`CertResult`] or a [`TfResult`] is the line that reports it to PrimeNet. [`mfaktc`] reads that
-//! program's settings and checkpoints, and [`peers`] those of CUDALucas and PRPLL.
+//! program's settings and checkpoints, and mfakto's, and [`peers`] those of the others.
 
 pub mod mfaktc;
 pub mod peers;

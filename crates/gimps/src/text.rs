@@ -13,6 +13,8 @@ pub enum TextError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{} is larger than the limit of {} KiB: shorten it", path.display(), max_bytes >> 10)]
     TooLarge { path: PathBuf, max_bytes: u64 },
+    #[error("{}, line {line}: the value of {key} is not UTF-8: save the file as UTF-8", path.display())]
+    NotUtf8 { path: PathBuf, line: usize, key: String },
 }
 
 /// The text of the file at `path`, if there is one. A byte-order mark is dropped, marked UTF-16
@@ -41,19 +43,4 @@ pub(crate) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
             .map_or(text.len(), |end| end + 1 + usize::from(text[end..].starts_with(b"\r\n")));
         text.split_off(..length).filter(|line| !line.is_empty())
     })
-}
-
-/// The number and the value of the first line of `text` that has the form `key=value`.
-pub(crate) fn ini_value(text: &[u8], key: &str) -> Option<(usize, String)> {
-    lines(text).zip(1..).find_map(|(line, number)| {
-        let line = String::from_utf8_lossy(line);
-        let (name, value) = line.split_once('=')?;
-        let value = value.split(" #").next()?.split(" ;").next()?.trim().trim_matches('"');
-        name.trim().eq_ignore_ascii_case(key).then(|| (number, value.to_owned()))
-    })
-}
-
-/// The value of `key`, unless it is empty.
-pub(crate) fn ini_name(text: &[u8], key: &str) -> Option<String> {
-    ini_value(text, key).map(|(_, name)| name).filter(|name| !name.is_empty())
 }

@@ -3,6 +3,8 @@
 //! ```text
 //! M<p> <lo> <hi> <classes> <version>: <last class> <factor count> [<factors> <ms>] <checksum>
 //! ```
+//!
+//! mfakto's have no `M`, and two words for a version.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -38,7 +40,7 @@ impl Checkpoint {
         Self { exponent, bits, divisors, elapsed, modulus: 4620, last_class }
     }
 
-    /// The name that releases up to 0.23 use, which AutoPrimeNet reads whatever the stage.
+    /// The name that mfakto and releases up to 0.23 use, which AutoPrimeNet reads whatever the stage.
     pub fn plain_name(exponent: Exponent) -> String {
         format!("M{exponent}.ckp")
     }
@@ -50,10 +52,17 @@ impl Checkpoint {
 
     /// Whether minim wrote `text`. Its classes end in any order, so that line tells only how many.
     pub fn is_ours(text: &[u8]) -> bool {
-        text.split(|&byte| byte == b' ').nth(4) == Some(format!("{OWN_VERSION}:").as_bytes())
+        let head = text.split(|&byte| byte == b':').next().unwrap_or_default();
+        head.ends_with(format!(" {OWN_VERSION}").as_bytes())
     }
 
-    /// Reads a checkpoint of release 0.21, 0.23 or 0.24, or says why it cannot be used.
+    /// Whether `text` claims to be of this stage. It may yet be damaged.
+    pub fn is_of(text: &[u8], exponent: Exponent, bits: &Range<u32>) -> bool {
+        let start = format!("{exponent} {} {} ", bits.start, bits.end);
+        text.strip_prefix(b"M").unwrap_or(text).starts_with(start.as_bytes())
+    }
+
+    /// Reads a checkpoint of release 0.21, 0.23 or 0.24, or one of mfakto's, or says why it cannot be used.
     pub fn parse(text: &[u8]) -> Result<Self, &'static str> {
         let line = str::from_utf8(text).unwrap_or_default().trim_end();
         let (covered, checksum) = line.rsplit_once(' ').unwrap_or_default();
@@ -70,9 +79,10 @@ impl Checkpoint {
 
     /// The checkpoint, and how many factors it claims.
     fn parse_fields(covered: &str) -> Option<(Self, usize)> {
-        let fields: Vec<&str> = covered.split(' ').collect();
-        let ([p, low, high, modulus, _version, last_class, count], rest) =
-            fields.split_first_chunk()?;
+        let (stage, progress) = covered.split_once(": ")?;
+        let [stage, progress] = [stage, progress].map(|it| it.split(' ').collect::<Vec<_>>());
+        let ([p, low, high, modulus], _version) = stage.split_first_chunk()?;
+        let ([last_class, count], rest) = progress.split_first_chunk()?;
         let (list, milliseconds) = match rest {
             [] => ("0", 0),
             [list, milliseconds] => (*list, milliseconds.parse().ok()?),
@@ -108,6 +118,16 @@ impl Checkpoint {
             self.elapsed.as_millis()
         );
         format!("{covered} {:08X}", crc32fast::hash(covered.as_bytes()))
+    }
+
+    /// The line in mfakto's layout, less its factors. mfakto resumes a line of any version, and would
+    /// miss the classes that ours has left open, so this one has no checksum.
+    pub fn to_mfakto_line(&self) -> String {
+        let Self { exponent, bits: Range { start, end }, modulus, last_class, .. } = self;
+        let time = self.elapsed.as_millis();
+        format!(
+            "{exponent} {start} {end} {modulus} mfakto {OWN_VERSION}: {last_class} 0 0 {time} 00000000"
+        )
     }
 }
 

@@ -1,41 +1,40 @@
-//! `mfaktc.ini`: lines of `Key=value`, of which the first for each key counts.
+//! `mfaktc.ini`, and `mfakto.ini`, which has the same keys and names its files too.
 
-use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::peers::{MAX_SETTINGS_BYTES, PeerSettings};
-use crate::text::{TextError, ini_name, ini_value, read_text};
+use crate::peers::ini;
+use crate::peers::settings::{PeerSettings, SettingsFile};
+use crate::text::TextError;
 
-/// The `mfaktc.ini` of `folder`. A missing one sets nothing, and a value out of range counts as unset,
-/// as it does for mfaktc.
+const RESULTS: &str = "results.json.txt";
+
+/// The `mfaktc.ini` of `folder`.
 pub fn settings(folder: &Path) -> Result<PeerSettings, TextError> {
-    let path = folder.join("mfaktc.ini");
-    let text = read_text(&path, MAX_SETTINGS_BYTES)?.unwrap_or_default();
-    let mut complaints = Vec::new();
-    let mut number = |key, allowed: RangeInclusive<u32>| {
-        let (line, text) = ini_value(&text, key)?;
-        let word = text.split_whitespace().next().unwrap_or_default();
-        let value = word.parse().ok().filter(|value| allowed.contains(value));
-        if value.is_none() {
-            let (path, (least, most)) = (path.display(), allowed.into_inner());
-            complaints.push(format!(
-                "{path}, line {line}: {key} must be from {least} to {most}, so {text:?} is ignored"
-            ));
-        }
-        value
-    };
+    let mut file = ini::read(&folder.join("mfaktc.ini"))?;
+    common(&mut file).map(|taken| file.finish(taken))
+}
+
+/// The `mfakto.ini` of `folder`. Its `ResultsFile` is for lines of text, which nobody sends any more.
+pub fn mfakto_settings(folder: &Path) -> Result<PeerSettings, TextError> {
+    let mut file = ini::read(&folder.join("mfakto.ini"))?;
+    let mut taken = common(&mut file)?;
+    taken.work_file = file.name(&["WorkFile"])?;
+    taken.results_file = file.name(&["JSONResultsFile"])?.or(taken.results_file);
+    Ok(file.finish(taken))
+}
+
+/// A value out of range counts as unset, as it does for mfaktc.
+fn common(file: &mut SettingsFile) -> Result<PeerSettings, TextError> {
     Ok(PeerSettings {
-        user: ini_name(&text, "V5UserID"),
-        computer: ini_name(&text, "ComputerID"),
-        stages: number("Stages", 0..=1).map(|value| value == 1),
-        stop_after_factor: number("StopAfterFactor", 0..=2),
-        sieve_on_gpu: number("SieveOnGPU", 0..=1).map(|value| value == 1),
-        checkpoint_delay: number("CheckpointDelay", 0..=900)
+        results_file: (!file.is_empty()).then(|| RESULTS.into()),
+        stages: file.switch("Stages"),
+        stop_after_factor: file.number(&["StopAfterFactor"], 0..=2),
+        sieve_on_gpu: file.switch("SieveOnGPU"),
+        checkpoint_delay: (file.number(&["CheckpointDelay"], 0..=3600))
             .map(|seconds| Duration::from_secs(seconds.into())),
-        add_file: number("WorkFileAddDelay", 0..=3600).map(|seconds| seconds > 0),
-        complaints,
-        ..PeerSettings::default()
+        add_file: file.number(&["WorkFileAddDelay"], 0..=3600).map(|seconds| seconds > 0),
+        ..ini::credit(file)?
     })
 }
 
@@ -52,7 +51,8 @@ mod tests {
         let mut ini = settings(folder.path()).unwrap();
         let complaint = ini.complaints.pop().unwrap();
         assert!(complaint.contains("line 5: StopAfterFactor must be from 0 to 2"), "{complaint}");
-        let (user, stages, sieve_on_gpu) = (Some("alice#1".into()), Some(false), Some(false));
-        assert_eq!(ini, PeerSettings { user, stages, sieve_on_gpu, ..PeerSettings::default() });
+        assert_eq!((ini.user.as_deref(), ini.computer), (Some("alice#1"), None));
+        assert_eq!((ini.stages, ini.sieve_on_gpu), (Some(false), Some(false)));
+        assert_eq!((ini.stop_after_factor, ini.unused), (None, vec!["GridSize".to_owned()]));
     }
 }

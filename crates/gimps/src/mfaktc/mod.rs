@@ -1,4 +1,4 @@
-//! What a folder of mfaktc's holds, and how that program divides a range into stages.
+//! What a folder of mfaktc's or mfakto's holds, and how those programs divide a range into stages.
 
 mod checkpoint;
 mod ini;
@@ -9,7 +9,7 @@ use minim_mersenne::Exponent;
 
 pub use checkpoint::Checkpoint;
 pub(crate) use checkpoint::OLD_CRC;
-pub use ini::settings;
+pub use ini::{mfakto_settings, settings};
 
 /// A stage of several bit levels has at most this many values of k.
 const MAX_K_IN_A_STAGE: u128 = 250_000_000 * 4620;
