@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use minim_gimps::mfaktc;
 use minim_job::Report;
 use minim_store::{Format, Generations};
 
 use crate::settings::USUAL_RESULTS;
 use crate::shared_files::Worktodo;
-use crate::{Error, Settings, autoprimenet, settings_file};
+use crate::{Error, Settings, autoprimenet, peer_settings, settings_file};
 
 #[derive(Clone, Debug)]
 pub struct WorkDir {
@@ -23,11 +22,9 @@ impl WorkDir {
     /// The folder at `path`. Its `minim.toml`, and then the peers' settings, fill in whatever
     /// `flags` leave unset. What the user should know about the folder is reported.
     pub fn open(path: &Path, flags: Settings, report: Report) -> Result<Self, Error> {
-        let of_mfaktc = Settings::from_peer(mfaktc::settings(path)?, report);
         autoprimenet::warn_if_present(path, report);
-        let settings = (flags.clone().or(settings_file::read(path)?))
-            .or(of_mfaktc)
-            .or(Settings::from_other_peers(path, report));
+        let own = flags.clone().or(settings_file::read(path)?);
+        let settings = peer_settings::add_to(own, path, report)?;
         Ok(Self { path: path.to_owned(), flags, settings })
     }
 

@@ -1,54 +1,37 @@
-//! Importing a test that CUDALucas or PRPLL began. Their files are only ever read.
+//! Importing a test that CUDALucas, gpuowl or PRPLL began. Their files are only ever read.
+//!
+//! A file that cannot be read may yet hold days of work, so that ends the run, where damage does not.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use minim_gimps::peers::{LlState, cudalucas, prpll};
+use minim_gimps::peers::{ReadError, prpll};
 use minim_job::{Event, Pace, Report, Stop};
-use minim_mersenne::{Exponent, Residue};
+use minim_mersenne::Exponent;
 use minim_primality::{Checkpoints, PeerPrp, PeerResidues, PrpFiles};
 use minim_squaring::Engine;
+use minim_store::Error as StoreError;
 
-use crate::Error;
+use crate::peer_checkpoints::{PeerCheckpoint, PeerCheckpoints, PrpllResidues};
+use crate::{Error, WorkDir};
 
 /// Imports into one run of a test.
 pub(crate) struct Importer<'a> {
-    pub(crate) folder: &'a Path,
+    pub(crate) folder: &'a WorkDir,
     pub(crate) exponent: Exponent,
     /// The iteration at which the run ends.
     pub(crate) goal: u64,
     pub(crate) stop: &'a Stop,
 }
 
-/// A peer's checkpoint: its iteration and its state, or why it cannot be read.
-struct PeerCheckpoint<S> {
-    program: &'static str,
-    path: PathBuf,
-    state: Result<(u64, S), String>,
-}
-
 impl Importer<'_> {
     pub(crate) fn import_ll(&self, own: &Checkpoints, report: Report) -> Result<(), Error> {
-        type Read = fn(&Path, Exponent) -> Result<LlState, String>;
-        let (folder, exponent) = (self.folder, self.exponent);
-        let found = |program, path: PathBuf, read: Read| PeerCheckpoint {
-            program,
-            state: read(&path, exponent).map(|state| (state.iteration, state)),
-            path,
-        };
-        let first = cudalucas::checkpoints(folder, exponent)
-            .into_iter()
-            .map(|path| found("CUDALucas", path, cudalucas::read));
-        let second = prpll::ll_checkpoints(folder, exponent)
-            .into_iter()
-            .map(|path| found("PRPLL", path, prpll::read_ll));
-        self.import_furthest(first.chain(second), own, report, |state, report| {
+        let found = PeerCheckpoints::of_ll(self.folder, self.exponent)?;
+        self.import_furthest(found, own, report, |state, report| {
             own.import_ll(state.iteration, state.shift, state.residue, self.stop, report)
         })
     }
 
-    /// PRPLL's proof residues stay where they are, and are read when the proof is built.
+    /// The peer's proof residues stay where they are, and are read when the proof is built.
     pub(crate) fn import_prp(
         &self,
         files: &mut PrpFiles,
@@ -56,15 +39,19 @@ impl Importer<'_> {
         pace: Pace,
         report: Report,
     ) -> Result<(), Error> {
-        let (folder, exponent, own) = (self.folder, self.exponent, files.checkpoints());
-        let residues = PrpllResidues { folder: prpll::residue_folder(folder, exponent), exponent };
-        if residues.folder.is_dir() {
+        let (found, own) =
+            (PeerCheckpoints::of_prp(self.folder, self.exponent)?, files.checkpoints());
+        let residues = PrpllResidues::find(self.folder, self.exponent)?;
+        if !residues.iterations().is_empty() {
             files.peer_residues = Some(Arc::new(residues));
+        } else if let Some(dir) = &self.folder.settings.peer_residue_dir
+            && !found.found.is_empty()
+            && files.proof_power != Some(0)
+        {
+            // Its disk may only be unmounted, and going on would give up the proof.
+            let dir = self.folder.path.join(dir);
+            dir.metadata().map_err(StoreError::io("find config.txt's -tmpDir", &dir))?;
         }
-        let found = prpll::prp_checkpoints(folder, exponent).into_iter().map(|path| {
-            let state = prpll::read_prp(&path, exponent).map(|state| (state.iteration, state));
-            PeerCheckpoint { program: "PRPLL", path, state }
-        });
         self.import_furthest(found, &own, report, |state, report| {
             let prpll::PrpState { iteration, block, product, res64, errors } = state;
             let peer = PeerPrp { iteration, block, product, res64, errors };
@@ -75,28 +62,32 @@ impl Importer<'_> {
     /// Has `save` save the furthest sound state that is beyond our `own`, and not past the goal.
     fn import_furthest<S>(
         &self,
-        found: impl Iterator<Item = PeerCheckpoint<S>>,
+        PeerCheckpoints { exponent, found }: PeerCheckpoints<S>,
         own: &Checkpoints,
         report: Report,
         mut save: impl FnMut(S, Report) -> Result<(), minim_primality::Error>,
     ) -> Result<(), Error> {
-        let mut found: Vec<PeerCheckpoint<S>> = found.collect();
         if found.is_empty() {
             return Ok(());
         }
-        found.sort_by_key(|each| each.state.as_ref().map_or(u64::MAX, |&(iteration, _)| iteration));
+        let claimed = |each: PeerCheckpoint<S>| ((each.iteration)(&each.path, exponent), each);
+        let mut found: Vec<_> = found.into_iter().map(claimed).collect();
+        found.sort_by_key(|(iteration, _)| *iteration.as_ref().unwrap_or(&u64::MAX));
         let generations = own.generations();
         let whole = generations.list()?.into_iter().find(|&each| generations.read(each).is_ok());
         let reached = whole.map_or(0, |generation| generation.progress);
 
-        for PeerCheckpoint { program, path, state } in found.into_iter().rev() {
+        for (iteration, PeerCheckpoint { program, path, state, .. }) in found.into_iter().rev() {
             let name = path.display();
+            let state = match iteration {
+                Ok(iteration) if iteration <= reached => break,
+                Ok(iteration) if iteration > self.goal => Err(ReadError::Unusable(format!(
+                    "it is at iteration {iteration}, past this run's end"
+                ))),
+                iteration => iteration.and_then(|_| state(&path, exponent)),
+            };
             let cause = match state {
-                Ok((iteration, _)) if iteration <= reached => break,
-                Ok((iteration, _)) if iteration > self.goal => {
-                    format!("it is at iteration {iteration}, past this run's end")
-                }
-                Ok((_, state)) => {
+                Ok(state) => {
                     report(Event::Notice(format!(
                         "checking and importing {program}'s checkpoint {name}"
                     )));
@@ -105,28 +96,13 @@ impl Importer<'_> {
                         saved => return Ok(saved?),
                     }
                 }
-                Err(cause) => cause,
+                Err(ReadError::Io(cause)) => {
+                    return Err(StoreError::io("read", &path)(cause).into());
+                }
+                Err(ReadError::Unusable(cause)) => cause,
             };
             report(Event::Warning(format!("nothing in {name} is used, because {cause}")));
         }
         Ok(())
-    }
-}
-
-struct PrpllResidues {
-    folder: PathBuf,
-    exponent: Exponent,
-}
-
-impl PeerResidues for PrpllResidues {
-    fn iterations(&self) -> BTreeSet<u64> {
-        let names = minim_store::file_names(&self.folder).unwrap_or_default();
-        names.iter().filter_map(|name| name.parse().ok()).collect()
-    }
-
-    fn read(&self, iteration: u64) -> Result<Residue, minim_store::Error> {
-        let path = self.folder.join(iteration.to_string());
-        prpll::read_residue(&path, self.exponent)
-            .map_err(|cause| minim_store::Error::damaged(&path, cause))
     }
 }

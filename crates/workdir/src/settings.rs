@@ -1,16 +1,15 @@
-//! A folder's settings, whose keys are the names of flags, and what the peers' settings say of the same things.
+//! A folder's settings, whose keys are the names of flags.
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
 use minim_factoring::{MAX_THREADS, SieveChoice, StopAfterFactor, TesterChoice};
-use minim_gimps::peers::{PeerSettings, cudalucas, prpll};
+use minim_gimps::peers::autoprimenet::Mode;
 use minim_gpu::DeviceChoice;
-use minim_job::{Event, Report};
 use minim_primality::MAX_PROOF_POWER;
 use minim_squaring::EngineKind;
 use serde::de::Error as _;
@@ -67,6 +66,24 @@ pub struct Settings {
     /// A peer's name for the results of any work file but `worktodo-N.txt`.
     #[serde(skip)]
     pub peer_results: Option<String>,
+    /// The folder under which gpuowl has kept its proof residues, if not this one.
+    #[serde(skip)]
+    pub peer_residue_dir: Option<String>,
+    /// Whether `device` is PRPLL's number, which need not be a CUDA index.
+    #[serde(skip)]
+    pub is_device_prplls: bool,
+    /// The program that has used the folder, if it numbers devices in its own way.
+    #[serde(skip)]
+    pub opencl_peer: Option<OpenClPeer>,
+    /// The mode of the AutoPrimeNet that serves the folder.
+    #[serde(skip)]
+    pub autoprimenet: Option<Mode>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OpenClPeer {
+    Prpll,
+    Mfakto,
 }
 
 /// A count of bytes, written as `50G`, `1.5 TB` or `64GiB`.
@@ -87,62 +104,11 @@ impl FromStr for DiskSize {
 }
 
 impl Settings {
-    /// What a peer's settings say, in our terms. Their complaints are reported.
-    pub(crate) fn from_peer(theirs: PeerSettings, report: Report) -> Self {
-        theirs.complaints.into_iter().for_each(|complaint| report(Event::Warning(complaint)));
-        Self {
-            user: theirs.user,
-            computer: theirs.computer,
-            device: theirs.device.map(DeviceChoice::Index),
-            proof_power: theirs.proof_power,
-            work_file: theirs.work_file,
-            peer_results: theirs.results_file,
-            // Sieving on the GPU is how that file is shipped, so only the opposite is a choice.
-            sieve: (theirs.sieve_on_gpu == Some(false)).then_some(SieveChoice::Cpu),
-            stop_after_factor: theirs.stop_after_factor.map(|when| match when {
-                0 => StopAfterFactor::Never,
-                1 => StopAfterFactor::Stage,
-                _ => StopAfterFactor::Class,
-            }),
-            stages: theirs.stages,
-            add_file: theirs.add_file,
-            checkpoint_delay: theirs.checkpoint_delay,
-            ..Self::default()
-        }
-    }
-
-    /// The settings in the `CUDALucas.ini` and the `config.txt` of `folder`. Either may be no peer's
-    /// at all, so one that cannot be read is only named.
-    pub(crate) fn from_other_peers(folder: &Path, report: Report) -> Self {
-        // mfaktc's files keep their names, whoever else has used its folder.
-        let takes_names = !folder.join("mfaktc.ini").is_file();
-        // Results go on where an earlier run of ours has put them.
-        let takes_results_file = takes_names && !folder.join(USUAL_RESULTS).exists();
-        let mut settings = Self::default();
-        for (name, theirs) in [
-            ("CUDALucas.ini", cudalucas::settings(folder)),
-            ("config.txt", prpll::settings(folder)),
-        ] {
-            let ignore = |error| report(Event::Warning(format!("{error}, so it is ignored")));
-            let Ok(mut theirs) = theirs.map_err(ignore) else { continue };
-            theirs.work_file.take_if(|_| !takes_names);
-            theirs.results_file.take_if(|_| !takes_results_file);
-            let device = theirs.device.map(|index| format!("the device {index}"));
-            let chosen: Vec<_> = device.into_iter().chain(theirs.results_file.clone()).collect();
-            settings = settings.or(Self::from_peer(theirs, report));
-            if !chosen.is_empty() {
-                let chosen = chosen.join(" and ");
-                report(Event::Notice(format!(
-                    "{name} names {chosen}, unless a flag or minim.toml says otherwise"
-                )));
-            }
-        }
-        settings
-    }
-
     /// These settings, with `fallback`'s wherever they have none.
     pub(crate) fn or(self, fallback: Self) -> Self {
         Self {
+            is_device_prplls: if self.device.is_some() { &self } else { &fallback }
+                .is_device_prplls,
             device: self.device.or(fallback.device),
             polite: self.polite.or(fallback.polite),
             user: self.user.or(fallback.user),
@@ -162,6 +128,9 @@ impl Settings {
             checkpoint_delay: self.checkpoint_delay.or(fallback.checkpoint_delay),
             work_file: self.work_file.or(fallback.work_file),
             peer_results: self.peer_results.or(fallback.peer_results),
+            peer_residue_dir: self.peer_residue_dir.or(fallback.peer_residue_dir),
+            opencl_peer: self.opencl_peer.or(fallback.opencl_peer),
+            autoprimenet: self.autoprimenet.or(fallback.autoprimenet),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{Error, JobOptions, Settings};
 impl Settings {
     pub fn searcher_request(&self) -> minim_factoring::SearcherChoice {
         minim_factoring::SearcherChoice {
-            device: self.device.clone().unwrap_or_default(),
+            device: self.local_device(),
             sieve: self.sieve.unwrap_or_default(),
             tester: self.tester.unwrap_or_default(),
             threads: self.threads,
@@ -20,7 +20,7 @@ impl Settings {
 
     pub(crate) fn engine_request(&self, options: &JobOptions) -> minim_squaring::Request {
         minim_squaring::Request {
-            device: self.device.clone().unwrap_or_default(),
+            device: self.local_device(),
             engine: options.engine.or(self.engine),
             length: options.length,
         }

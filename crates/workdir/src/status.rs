@@ -1,6 +1,7 @@
 //! How far each job has come, learned without taking its lock or changing a file.
 //!
-//! A running job says so in its lock file. For any other, the names of its checkpoints tell.
+//! A running job says so in its lock file. For any other, the names of its checkpoints tell, or the
+//! headers of a peer's.
 
 use std::collections::HashSet;
 use std::time::Duration;

@@ -306,3 +306,35 @@ fn a_single_job_that_goes_by_stages_repeats_none_and_has_one_result() {
     let factors = ["355306953811372315433", "461777988770746474633"];
     assert_eq!(folder.stages(), json!([[67, 69, true, factors]]));
 }
+
+#[test]
+fn known_factors_stay_in_the_line_from_stage_to_stage_and_end_none() {
+    let line = |low| format!("Factor=N/A,3973942477,{low},75,\"{}\" // 1,2\n", BOTH.join(","));
+    let folder = Folder::with(&[("worktodo.txt", &line(70))]);
+    folder.run_while(false, |count| count == 960 + 4);
+    assert_eq!(folder.read("worktodo.txt"), line(73));
+    folder.run();
+    assert_eq!(
+        folder.stages(),
+        json!([[70, 73, true, null], [73, 74, true, null], [74, 75, true, null]])
+    );
+}
+
+#[test]
+fn mfaktos_backup_stands_in_and_its_mode_of_autoprimenet_sees_progress() {
+    let covered = "130000001 74 75 4620 mfakto 0.16.0: 4 0 0 5000";
+    let backup = format!("{covered} {:08X}\n", crc32fast::hash(covered.as_bytes()));
+    let folder = Folder::with(&[
+        ("todo.txt", "Factor=130000001,74,75"),
+        ("mfakto.ini", "WorkFile=todo.txt"),
+        ("prime.ini", "[PrimeNet]\nmfakto = True"),
+        ("M130000001.ckp.bu", &backup),
+    ]);
+    assert_eq!(folder.run_while(false, |count| count == 1).searched, [15, 19]);
+    assert_eq!(folder.read("M130000001.ckp.bu.imported"), backup);
+    assert!(
+        folder.read("M130000001.ckp").starts_with("130000001 74 75 4620 mfakto minim: 19 0 0 ")
+    );
+    assert_eq!(folder.run().searched.len(), 955);
+    assert!(!folder.path("M130000001.ckp").exists());
+}

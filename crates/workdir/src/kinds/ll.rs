@@ -1,14 +1,17 @@
 //! A Lucas-Lehmer test: `Test=` and `DoubleCheck=` lines.
 
+use std::path::PathBuf;
+
 use minim_gimps::{Line, LlResult, Work};
 use minim_job::Report;
 use minim_mersenne::Exponent;
 use minim_primality::{Checkpoints, LucasLehmer, Status};
 
-use super::kind::{Context, Effort, Ending, Kind, Traits};
+use super::kind::{Context, Effort, Ending, Kind, SavedProgress, Traits};
 use super::squaring::{self, Test};
-use crate::autoprimenet::PrpllHeader;
-use crate::{Error, JobOptions, Outcome};
+use crate::peer_checkpoints::PeerCheckpoints;
+use crate::progress_files::PrpllHeader;
+use crate::{Error, JobOptions, Outcome, WorkDir};
 
 /// The command that runs these lines.
 pub const COMMAND: &str = "ll-test";
@@ -62,6 +65,17 @@ impl Kind for Ll {
         let res64 = (test.status != Status::Prime).then_some(test.res64);
         let result = LlResult { exponent, res64, squarings: squaring::squarings(&test) };
         Ok(run.end(test.status, outcome(&test), result, report))
+    }
+
+    fn peer_files(&self, folder: &WorkDir) -> Vec<PathBuf> {
+        PeerCheckpoints::of_ll(folder, self.exponent)
+            .map(PeerCheckpoints::paths)
+            .unwrap_or_default()
+    }
+
+    fn saved_progress(&self, folder: &WorkDir) -> SavedProgress {
+        let theirs = PeerCheckpoints::of_ll(folder, self.exponent).map(PeerCheckpoints::furthest);
+        squaring::saved_progress(self, folder, theirs.unwrap_or(0))
     }
 }
 

@@ -9,10 +9,10 @@ use minim_mersenne::{Exponent, Res64};
 use minim_primality::{Checkpoints, Status, TestOptions};
 use minim_squaring::{Engine, MAX_EXPONENT};
 
-use super::kind::{Context, Ending};
-use crate::autoprimenet::{PrpllHeader, Published, TestProgress};
+use super::kind::{Context, Ending, Kind, SavedProgress};
 use crate::import_test::Importer;
-use crate::{Error, JobOptions, Outcome, start};
+use crate::progress_files::{PrpllHeader, Published, TestProgress};
+use crate::{Error, JobOptions, Outcome, WorkDir, start};
 
 /// What to open an engine for.
 #[derive(Clone, Copy)]
@@ -66,9 +66,10 @@ impl Test {
         if let Some(warning) = opened.slow_warning() {
             report(Event::Warning(warning));
         }
-        let progress = (context.work_file.zip(self.header))
-            .and_then(|(file, header)| TestProgress::new(&folder.path, file, exponent, header));
-        let importer = Importer { folder: &folder.path, exponent, goal, stop };
+        let progress = (context.work_file.zip(self.header)).and_then(|(file, header)| {
+            TestProgress::new(folder, file, exponent, header, length.words())
+        });
+        let importer = Importer { folder, exponent, goal, stop };
         let run = TestRun {
             options,
             pace: settings.pace(opened.gpu.as_ref(), Pace::default().save_interval),
@@ -96,7 +97,7 @@ impl TestRun<'_> {
             let expected = self.iteration_time.mul_f64((self.goal - first) as f64);
             start::explain_cpu(reason, expected, report);
         }
-        let publish = |job: &J| match (&self.progress, iteration(job)) {
+        let publish = |job: &J| match (&self.progress, iteration(job).min(self.goal)) {
             (Some(progress), now) if now > first => {
                 progress.write(now, began.elapsed().mul_f64(now as f64 / (now - first) as f64))
             }
@@ -104,6 +105,10 @@ impl TestRun<'_> {
         };
         let mut published = Published { job, publish };
         let outcome = minim_job::run(&mut published, self.pace, self.stop, report)?;
+        // A test that stops at a chosen iteration saves by itself.
+        if self.options.iterations.is_some_and(|end| end <= iteration(&published.job)) {
+            published.publish(report);
+        }
         Ok((published.job, outcome))
     }
 
@@ -123,6 +128,12 @@ impl TestRun<'_> {
         }
         Ending { outcome, result: Some(Box::new(result)), rest: None }
     }
+}
+
+/// The progress of `test` in its own checkpoints, or `theirs` if a peer's are further along.
+pub(super) fn saved_progress(test: &impl Kind, folder: &WorkDir, theirs: u64) -> SavedProgress {
+    let done = folder.steps_saved(&test.saved_name()).max(theirs);
+    SavedProgress { done, goal: test.effort().squarings(), stage_weight: 1.0 }
 }
 
 pub(super) fn test_options(options: &JobOptions) -> TestOptions {

@@ -91,7 +91,15 @@ impl Kind for Tf {
         }
     }
 
-    /// mfaktc's checkpoints count too.
+    fn peer_files(&self, folder: &WorkDir) -> Vec<PathBuf> {
+        import_search::peer_files(
+            &folder.path,
+            self.exponent,
+            &self.first_stage(folder, false).bits,
+        )
+    }
+
+    /// A peer's checkpoints count too.
     fn saved_progress(&self, folder: &WorkDir) -> SavedProgress {
         let stage = self.first_stage(folder, false);
         let (mut done, mut goal) = (folder.steps_saved(&stage.saved_name()), 1);

@@ -12,7 +12,7 @@ use minim_job::{Event, Job, Report};
 use minim_mersenne::Exponent;
 
 use super::kind::{Context, OpenSearcher};
-use crate::autoprimenet::{Published, TfProgress};
+use crate::progress_files::{Published, TfProgress};
 use crate::{Error, JobOptions, import_search, start};
 
 const SAVE_INTERVAL: Duration = Duration::from_secs(30);
@@ -47,7 +47,7 @@ impl SearchRun {
         report: Report,
     ) -> Result<FactoringOutcome, Error> {
         let Self { exponent, bits, stop_after_factor, .. } = self;
-        let Context { folder, options, stop, work_file, .. } = *context;
+        let Context { folder, options, stop, line, work_file, .. } = *context;
         let search = search(exponent, bits.clone(), options)?;
         let OpenSearcher { searcher, gpu, why_no_gpu, is_supplied } = open_searcher(context)?;
         let mut notice = format!("factoring M{exponent} from 2^{} to 2^{}", bits.start, bits.end);
@@ -63,7 +63,7 @@ impl SearchRun {
             Some(own) if options.fresh => start::start_over(own.generations(), report)?,
             Some(own) => {
                 findings = own.load(&search, report)?;
-                import_search::import(&folder.path, &search, &mut findings, own, report);
+                import_search::import(&folder.path, &search, &mut findings, own, report)?;
             }
             None => {}
         }
@@ -72,13 +72,15 @@ impl SearchRun {
             report(Event::Notice(format!("resuming with {done} of {all} classes done")));
         }
         let options = FactoringOptions { stop_after_factor, fault: options.fault };
+        let known = line.map(|line| line.known_factors()).unwrap_or_default();
         let mut job =
-            Factoring::new(search.clone(), &mut **searcher, options, findings, checkpoints)?;
+            Factoring::new(search.clone(), &mut **searcher, options, findings, checkpoints)?
+                .with_known_factors(known);
         if let Some(reason) = why_no_gpu.take() {
             start::explain_cpu(&reason, job.estimate()?, report);
         }
 
-        let progress = work_file.map(|_| TfProgress::new(&folder.path, exponent));
+        let progress = work_file.map(|_| TfProgress::new(folder, exponent));
         let publish = |job: &Factoring| {
             progress.iter().try_for_each(|progress| progress.write(&search, job.findings()))
         };
