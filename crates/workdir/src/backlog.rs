@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::listing::{ListedJob, Lister, Listing, Skipped};
 use crate::status::ProgressReader;
-use crate::{Error, Filter, Job, JobKey, Source};
+use crate::{Error, Filter, Job, JobKey, Source, unused};
 
 /// How often the files are read again. Long ones are read less often, to keep that under 5% of the time.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
@@ -80,6 +80,7 @@ impl Backlog {
             file.listing.introduce(&source.path(), report);
             files.push(file);
         }
+        unused::name_in_folders(sources, report);
         Ok(Self {
             files,
             deferred: HashMap::new(),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kinds::{OpenSearcher, kind_of};
 use crate::stage::{Stage, StageEnd};
-use crate::{Error, JobOptions, Outcome, Source, WorkDir};
+use crate::{Error, JobOptions, Outcome, Source, WorkDir, unused};
 
 /// Runs jobs, one at a time.
 pub struct Runner {
@@ -61,6 +61,7 @@ impl Runner {
         work: Work,
         report: Report,
     ) -> Result<Outcome, Error> {
+        unused::name_for_job(folder, work, report);
         let Self { options, stop, searcher } = self;
         let first = Stage { folder, source: None, work, is_named: true, options, stop };
         let has_line = |source: &Source| {

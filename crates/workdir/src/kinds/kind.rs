@@ -70,6 +70,11 @@ pub(crate) trait Kind {
     /// Runs or resumes it, until its present stage ends or a stop is requested.
     fn run(&self, context: &mut Context, report: Report) -> Result<Ending, Error>;
 
+    /// The checkpoints of other programs from which it might go on.
+    fn peer_files(&self, _: &WorkDir) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// How far its checkpoints have come.
     fn saved_progress(&self, folder: &WorkDir) -> SavedProgress {
         let (done, goal) = (folder.steps_saved(&self.saved_name()), self.effort().squarings());

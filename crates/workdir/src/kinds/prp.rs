@@ -2,16 +2,17 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use minim_gimps::{Line, PrpRequest, PrpResult, Work};
 use minim_job::{Event, Report, Stop};
 use minim_mersenne::{Cofactor, Exponent};
 use minim_primality::{PrpFiles, PrpOutcome, Status};
 
-use super::kind::{Context, Effort, Ending, Kind, Traits};
+use super::kind::{Context, Effort, Ending, Kind, SavedProgress, Traits};
 use super::squaring::{self, Test};
-use crate::autoprimenet::PrpllHeader;
+use crate::peer_checkpoints::PeerCheckpoints;
+use crate::progress_files::PrpllHeader;
 use crate::{Error, JobOptions, Outcome, WorkDir};
 
 /// The command that runs these lines.
@@ -108,6 +109,17 @@ impl Kind for Prp {
         let (job, unproved) = run.drive(job, minim_primality::Prp::iteration, report)?;
         let prp = job.prove(unproved, run.pace, context.stop, report)?;
         Ok(run.end(prp.test.status, outcome(&prp), result(prp), report))
+    }
+
+    fn peer_files(&self, folder: &WorkDir) -> Vec<PathBuf> {
+        PeerCheckpoints::of_prp(folder, self.exponent)
+            .map(PeerCheckpoints::paths)
+            .unwrap_or_default()
+    }
+
+    fn saved_progress(&self, folder: &WorkDir) -> SavedProgress {
+        let theirs = PeerCheckpoints::of_prp(folder, self.exponent).map(PeerCheckpoints::furthest);
+        squaring::saved_progress(self, folder, theirs.unwrap_or(0))
     }
 
     /// AutoPrimeNet uploads whatever is moved to `proof/`, and PrimeNet refuses a proof without a result.
