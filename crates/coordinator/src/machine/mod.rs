@@ -12,7 +12,7 @@ use minim_mersenne::Exponent;
 use minim_probe::profile::Profile;
 use minim_squaring::{EngineKind, Expectation, expect};
 use minim_topology::{CpuList, Gpu, Topology};
-use minim_workdir::Source;
+use minim_workdir::{Settings, Source};
 use serde::Serialize;
 
 use crate::{Error, RunRequest};
@@ -109,7 +109,7 @@ pub(crate) fn here(
     if slurm.nodes > 1 {
         sources.iter().try_for_each(|source| slurm::check_locks(&source.path(), slurm.nodes))?;
     }
-    let choices = choices(request, sources);
+    let choices = choices(request, sources, Settings::meaning_of);
     let (gpu_choices, mut cpu_count) = count_cpus(&choices);
     if gpu_choices.is_empty() {
         return with_cpus(&Topology::of_host(Path::new("/")), &[], cpu_count, request);
@@ -150,7 +150,7 @@ pub(crate) fn elsewhere(
     request: &RunRequest,
     sources: &[Source],
 ) -> Result<Vec<Device>, Error> {
-    let choices = choices(request, sources);
+    let choices = choices(request, sources, |_, choice| choice);
     let (gpu_choices, cpu_count) = count_cpus(&choices);
     let chosen = topology.select(&gpu_choices)?;
     let indices = chosen.gpus().iter().map(Gpu::choice).collect();
@@ -159,12 +159,21 @@ pub(crate) fn elsewhere(
     with_cpus(&chosen.select(&own)?, &[], cpu_count, request)
 }
 
-/// The flag's devices; or else all that the folders name, if each names one.
-fn choices(request: &RunRequest, sources: &[Source]) -> Vec<DeviceChoice> {
+/// The flag's devices; or else all that the folders name, if each names one. In a peer's folder, a
+/// number may have another `meaning`.
+fn choices(
+    request: &RunRequest,
+    sources: &[Source],
+    meaning: fn(&Settings, DeviceChoice) -> DeviceChoice,
+) -> Vec<DeviceChoice> {
     let mut choices = request.devices.clone();
+    if let Some(first) = sources.first() {
+        choices = choices.into_iter().map(|it| meaning(&first.folder.settings, it)).collect();
+    }
     if choices.is_empty() {
         for source in sources {
-            let named = source.folder.settings.device.clone().unwrap_or_default();
+            let settings = &source.folder.settings;
+            let named = meaning(settings, settings.device.clone().unwrap_or_default());
             if !choices.contains(&named) {
                 choices.push(named);
             }
