@@ -1,6 +1,7 @@
 //! Coming from CUDALucas or PRPLL, with their checkpoints, settings and flags.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use minim_mersenne::{Exponent, Residue};
 use serde_json::json;
@@ -129,6 +130,87 @@ fn an_ll_checkpoint_is_imported_only_if_it_is_sound() {
         ran.assert_said(said);
         assert!(files.iter().all(|(name, bytes)| fs::read(folder.path(name)).unwrap() == *bytes));
     }
+}
+
+#[test]
+fn gpuowls_residues_count_in_its_tmpdir_and_a_missing_one_stops_the_test() {
+    let folder = prpll_prp_folder("OWL PRP 10 9973 3000 1000 848cf49e7d55bd14 0");
+    let checkpoint = fs::read(folder.path("9973/9973-000003000.prp")).unwrap();
+    let (header, body) = checkpoint.split_at(45);
+    fs::remove_dir_all(folder.path("9973")).unwrap();
+    folder.write("9973/9973.owl", [header, &body[4..]].concat());
+    folder.write("config.txt", "-tmpdir \"big disk\" -proof 3\n");
+    folder.minim("prp 9973").assert_refused(3, "-tmpDir ./big disk");
+
+    for point in [1247, 2494] {
+        let mut bytes = prpll_body(&gmp_squarings(9973, point), None);
+        bytes.rotate_left(4);
+        folder.write(&format!("big disk/9973/proof/{point}"), bytes);
+    }
+    let outcome = folder.minim("prp 9973").outcome();
+    assert_eq!(
+        json!([outcome["resumed_from"], outcome["proof"]["md5"]]),
+        json!([3000, PROOF_9973_MD5])
+    );
+}
+
+#[test]
+fn a_peers_file_that_cannot_be_read_stops_the_job_rather_than_restart_it() {
+    for (name, job) in [
+        ("c9973", "ll 9973"),
+        ("ll-9973/9973-000001000.ll", "ll 9973"),
+        ("9973/9973-000003000.prp", "prp 9973"),
+        ("9973", "prp 9973"),
+        ("M67_1-30_4620.ckp", "tf 67 1 30"),
+        ("M67.ckp", "tf 67 1 30"),
+    ] {
+        // A link to itself fails even for root.
+        let folder = Folder::new();
+        fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
+        symlink(folder.path(name), folder.path(name)).unwrap();
+        folder.minim(job).assert_refused(3, name);
+        assert!(folder.results().is_empty());
+    }
+}
+
+#[test]
+fn status_and_a_dry_run_count_the_peers_progress() {
+    let folder = prpll_prp_folder(PRP_HEADER);
+    folder.write("worktodo.txt", "PRP=1,2,9973,-1\nTest=9973\n");
+    let ll = prpll_ll_checkpoint(&ll_residue(1000), None);
+    for (name, bytes) in [("c9973", cudalucas_checkpoint()), ("ll-9973/9973-000001000.ll", ll)] {
+        folder.write(name, bytes);
+        let jobs = &folder.status()["jobs"];
+        for (job, part) in [(0, 3000.0 / 9973.0), (1, 1000.0 / 9971.0)] {
+            assert!((jobs[job]["progress"].as_f64().unwrap() - part).abs() < 1e-9, "{jobs}");
+        }
+        fs::remove_file(folder.path(name)).unwrap();
+    }
+    folder.write("worktodo.txt", "PRP=1,2,9973,-1\n");
+    let end =
+        || folder.run("--dry-run").outcome()["placements"][0]["finish_seconds"].as_f64().unwrap();
+    let begun = end();
+    fs::remove_dir_all(folder.path("9973")).unwrap();
+    assert!((begun / end() - 6973.0 / 9973.0).abs() < 0.01);
+}
+
+#[test]
+fn autoprimenet_sees_an_imported_cudalucas_test_go_on() {
+    let folder = Folder::with_work("Test=9973\n");
+    folder.write("prime.ini", "[PrimeNet]\ngpuowl = False\ncudalucas = True\n");
+    folder.write("c9973", cudalucas_checkpoint());
+    folder.ll("--iterations 2000").outcome();
+    // It reads the exponent, the next iteration and a word that must be 0, after 312 of residue.
+    let progress = fs::read(folder.path("c9973")).unwrap();
+    let word = |index: usize| u32::from_le_bytes(progress.as_chunks().0[312 + index]);
+    assert_eq!([word(0), word(2), word(8)], [9973, 2001, 0]);
+
+    fs::remove_dir_all(folder.path("checkpoints")).unwrap();
+    let ran = folder.ll("");
+    assert_fields(&ran.objects()[0], json!({ "resumed_from": 1000, "res64": "18157db4bc99e72a" }));
+    assert!(!ran.stderr.contains("nothing in") && !folder.path("c9973").exists(), "{ran:?}");
+    assert_eq!(fs::read(folder.path("c9973.imported")).unwrap(), cudalucas_checkpoint());
+    assert_eq!(folder.sorted_results("results.txt", &["exponent"]), json!([[9973]]));
 }
 
 #[test]
