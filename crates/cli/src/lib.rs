@@ -111,14 +111,13 @@ pub fn commands() -> [clap::Command; 2] {
 
 /// Runs `minim` with this process's arguments.
 pub fn main() -> ExitCode {
-    let Minim { command, common } = Minim::parse_from(peer_flags::translate(args_os(), |_| false));
+    let Minim { command, common } = peer_flags::parse(args_os(), |_| false);
     execute(command, &common)
 }
 
 /// Runs `ll-test` with this process's arguments.
 pub fn ll_test_main() -> ExitCode {
-    let words = peer_flags::translate(args_os(), |command| command == "ll");
-    let LlTest { arguments, common } = LlTest::parse_from(words);
+    let LlTest { arguments, common } = peer_flags::parse(args_os(), |command| command == "ll");
     execute(Command::Ll(arguments), &common)
 }
 

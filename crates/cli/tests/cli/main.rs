@@ -14,6 +14,8 @@ mod manners;
 mod one_backlog;
 mod opencl;
 mod outcomes;
+mod peer_folders;
+mod peer_settings;
 mod prp;
 mod prp_proofs;
 mod prp_switching;
