@@ -2,16 +2,14 @@
 //!
 //! A file that cannot be read may yet hold days of work, so that ends the run, where damage does not.
 
-use std::sync::Arc;
-
 use minim_gimps::peers::{ReadError, prpll};
 use minim_job::{Event, Pace, Report, Stop};
 use minim_mersenne::Exponent;
-use minim_primality::{Checkpoints, PeerPrp, PeerResidues, PrpFiles};
+use minim_primality::{Checkpoints, PeerPrp, PrpFiles};
 use minim_squaring::Engine;
 use minim_store::Error as StoreError;
 
-use crate::peer_checkpoints::{PeerCheckpoint, PeerCheckpoints, PrpllResidues};
+use crate::peer_checkpoints::{PeerCheckpoint, PeerCheckpoints, peer_residues};
 use crate::{Error, WorkDir};
 
 /// Imports into one run of a test.
@@ -41,10 +39,9 @@ impl Importer<'_> {
     ) -> Result<(), Error> {
         let (found, own) =
             (PeerCheckpoints::of_prp(self.folder, self.exponent)?, files.checkpoints());
-        let residues = PrpllResidues::find(self.folder, self.exponent)?;
-        if !residues.iterations().is_empty() {
-            files.peer_residues = Some(Arc::new(residues));
-        } else if let Some(dir) = &self.folder.settings.peer_residue_dir
+        files.peer_residues = peer_residues(self.folder, self.exponent)?;
+        if let Some(dir) = &self.folder.settings.peer_residue_dir
+            && files.peer_residues.is_none()
             && !found.found.is_empty()
             && files.proof_power != Some(0)
         {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use minim_gimps::peers::{LlState, ReadError, cudalucas, prpll};
 use minim_mersenne::{Exponent, Residue};
@@ -73,25 +74,27 @@ impl<S> PeerCheckpoints<S> {
     }
 }
 
-pub(crate) struct PrpllResidues {
+struct PrpllResidues {
     folder: PathBuf,
     /// The file of each iteration.
     paths: BTreeMap<u64, PathBuf>,
     exponent: Exponent,
 }
 
-impl PrpllResidues {
-    /// Those in the work folder, and under gpuowl's `-tmpDir`.
-    pub(crate) fn find(folder: &WorkDir, exponent: Exponent) -> Result<Self, StoreError> {
-        let elsewhere = folder.settings.peer_residue_dir.as_ref().map(|dir| folder.path.join(dir));
-        let mut paths = BTreeMap::new();
-        for dir in [&folder.path].into_iter().chain(&elsewhere) {
-            let dir = prpll::residue_folder(dir, exponent);
-            let files = prpll::files(&dir).map_err(StoreError::io("list", &dir))?.into_iter();
-            paths.extend(files.filter_map(|(name, path)| Some((name.parse::<u64>().ok()?, path))));
-        }
-        Ok(Self { folder: prpll::residue_folder(&folder.path, exponent), paths, exponent })
+/// The proof residues that a peer has left in the work folder or under gpuowl's `-tmpDir`, if it has.
+pub(crate) fn peer_residues(
+    folder: &WorkDir,
+    exponent: Exponent,
+) -> Result<Option<Arc<dyn PeerResidues>>, StoreError> {
+    let elsewhere = folder.settings.peer_residue_dir.as_ref().map(|dir| folder.path.join(dir));
+    let mut paths = BTreeMap::new();
+    for dir in [&folder.path].into_iter().chain(&elsewhere) {
+        let dir = prpll::residue_folder(dir, exponent);
+        let files = prpll::files(&dir).map_err(StoreError::io("list", &dir))?.into_iter();
+        paths.extend(files.filter_map(|(name, path)| Some((name.parse::<u64>().ok()?, path))));
     }
+    let folder = prpll::residue_folder(&folder.path, exponent);
+    Ok((!paths.is_empty()).then(|| Arc::new(PrpllResidues { folder, paths, exponent }) as _))
 }
 
 impl PeerResidues for PrpllResidues {
