@@ -13,7 +13,7 @@ use crate::backlog_file::BacklogFile;
 use crate::kinds::kind_of;
 use crate::listing::ListedJob;
 use crate::status::ProgressReader;
-use crate::{Error, Filter, Job, JobKey, Source};
+use crate::{Error, Filter, Job, JobKey, Source, unused};
 
 /// How often the files are read again. Long ones are read less often, to keep that under 5% of the time.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
@@ -74,6 +74,7 @@ impl Backlog {
         for source in sources.iter().unique_by(|source| &source.folder.path) {
             source.folder.warn_of_unreadable_journals(report);
         }
+        unused::name_in_folders(sources, report);
         Ok(Self {
             files,
             filter: filter.clone(),

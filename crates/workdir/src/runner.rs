@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kinds::{OpenSearcher, kind_of};
 use crate::stage::{Stage, StageEnd};
-use crate::{Error, JobOptions, Outcome, Source, WorkDir};
+use crate::{Error, JobOptions, Outcome, Source, WorkDir, unused};
 
 /// A run that has just been killed, or one that is clearing leftovers, holds a job's lock for a moment.
 const SECOND_TRY_DELAY: Duration = Duration::from_millis(100);
@@ -67,6 +67,7 @@ impl Runner {
         work: Work,
         report: Report,
     ) -> Result<Outcome, Error> {
+        unused::name_for_job(folder, work, report);
         let Self { options, stop, searcher } = self;
         let first = Stage { folder, source: None, work, is_named: true, options, stop };
         let has_line = |source: &Source| {

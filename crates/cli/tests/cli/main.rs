@@ -18,6 +18,8 @@ mod one_backlog;
 mod opencl;
 mod outcomes;
 mod output_files;
+mod peer_folders;
+mod peer_settings;
 mod proof_keeping;
 mod prp;
 mod prp_proofs;

@@ -1,15 +1,17 @@
 //! A probable-prime test: `PRP=` and `PRPDC=` lines.
 
+use std::path::PathBuf;
+
 use minim_gimps::{Line, PrpRequest, PrpResult, Work};
 use minim_job::{Event, Report, Stop};
 use minim_mersenne::{Cofactor, Exponent};
 use minim_primality::{PrpFiles, PrpOutcome, ResidueType, Status, TestOptions};
 
-use super::kind::{Context, Effort, Ending, Kind, Traits};
+use super::kind::{Context, Effort, Ending, Kind, SavedProgress, Traits};
 use super::proof_delivery;
 use super::squaring::{self, Test};
-use crate::autoprimenet::PrpllHeader;
-use crate::import_test::peer_residues;
+use crate::peer_checkpoints::{PeerCheckpoints, peer_residues};
+use crate::progress_files::PrpllHeader;
 use crate::{Error, JobOptions, Outcome, WorkDir};
 
 /// The command that runs these lines.
@@ -137,6 +139,17 @@ impl Kind for Prp {
         Ok(run.end(prp.test.status, outcome(&prp), result(prp), report))
     }
 
+    fn peer_files(&self, folder: &WorkDir) -> Vec<PathBuf> {
+        PeerCheckpoints::of_prp(folder, self.exponent)
+            .map(PeerCheckpoints::paths)
+            .unwrap_or_default()
+    }
+
+    fn saved_progress(&self, folder: &WorkDir) -> SavedProgress {
+        let theirs = PeerCheckpoints::of_prp(folder, self.exponent).map(PeerCheckpoints::furthest);
+        squaring::saved_progress(self, folder, theirs.unwrap_or(0))
+    }
+
     /// AutoPrimeNet uploads whatever is moved to `proof/`, and PrimeNet refuses a proof without a result.
     fn deliver(
         &self,
@@ -150,8 +163,7 @@ impl Kind for Prp {
         };
         let number = Cofactor::new(self.exponent, &known_factors)?;
         let mut files = self.files(folder);
-        (files.peer_residues, files.stop) =
-            (peer_residues(&folder.path, self.exponent), stop.clone());
+        (files.peer_residues, files.stop) = (peer_residues(folder, self.exponent)?, stop.clone());
         let target =
             folder.path.join(format!("proof/{}-{}.proof", self.number_name(), proof.power));
         proof_delivery::deliver(folder, &files, &number, &proof, &target, report)
