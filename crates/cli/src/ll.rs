@@ -15,7 +15,7 @@ use crate::squaring::{self, TestFlags};
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// A prime up to 10^9, such as 25056947, M25056947 or 25,056,947; or a work file whose Test=
-    /// and DoubleCheck= lines to run [default: worktodo.txt]
+    /// and DoubleCheck= lines to run [default: worktodo.txt and worktodo-N.txt]
     #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
     subject: Option<PathBuf>,
     /// The starting shift, below P [default: random]

@@ -17,7 +17,7 @@ use crate::squaring::{self, TestFlags};
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// A prime up to 10^9, such as 25056947, M25056947 or 25,056,947; or a work file whose PRP=,
-    /// PRPDC= and Cert= lines to run [default: worktodo.txt]
+    /// PRPDC= and Cert= lines to run [default: worktodo.txt and worktodo-N.txt]
     #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
     subject: Option<PathBuf>,
     /// Test what these factors leave of 2^P - 1

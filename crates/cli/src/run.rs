@@ -24,7 +24,7 @@ use crate::tf::SearchFlags;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The work files, the most urgent first [default: worktodo.txt]
+    /// The work files, the most urgent first [default: worktodo.txt and worktodo-N.txt]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Keep watching for new lines and add files when the work is done

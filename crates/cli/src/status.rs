@@ -11,7 +11,7 @@ use crate::failure::Result;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The work file [default: worktodo.txt]
+    /// The work file [default: worktodo.txt and worktodo-N.txt]
     file: Option<PathBuf>,
 }
 

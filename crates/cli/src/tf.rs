@@ -17,7 +17,7 @@ use crate::jobs::{self, JobFlags};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A prime up to 10^10, or a work file whose Factor= lines to run [default: worktodo.txt]
+    /// A prime up to 10^10, or a work file whose Factor= lines to run [default: worktodo.txt and worktodo-N.txt]
     #[arg(value_name = "P|FILE", allow_negative_numbers = true)]
     subject: Option<PathBuf>,
     /// Try the candidates above 2^LO

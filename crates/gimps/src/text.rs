@@ -17,15 +17,17 @@ pub enum TextError {
     NotUtf8 { path: PathBuf, line: usize, key: String },
 }
 
-/// The text of the file at `path`, if there is one. A byte-order mark is dropped, marked UTF-16
-/// becomes UTF-8, and all other bytes stay as they are.
+/// The text in `saved`. A byte-order mark is dropped, marked UTF-16 becomes UTF-8, and all other bytes
+/// stay as they are.
+pub(crate) fn decoded(saved: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(saved)
+}
+
+/// The [`decoded`] text of the file at `path`, if there is one.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<Option<Vec<u8>>, TextError> {
     let mut text = Vec::new();
-    let outcome = File::open(path).and_then(|file| {
-        let decoder =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        decoder.take(max_bytes + 1).read_to_end(&mut text)
-    });
+    let outcome =
+        File::open(path).and_then(|file| decoded(file).take(max_bytes + 1).read_to_end(&mut text));
     match outcome {
         Ok(length) if length as u64 <= max_bytes => Ok(Some(text)),
         Ok(_) => Err(TextError::TooLarge { path: path.to_owned(), max_bytes }),

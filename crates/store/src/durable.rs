@@ -116,9 +116,9 @@ pub fn remove_partial_files(folder: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-/// The names in `folder`. A missing one has none.
+/// The names in `folder`. A missing one has none, and an empty path is the current folder.
 pub fn file_names(folder: &Path) -> Result<Vec<String>, Error> {
-    let entries = match fs::read_dir(folder) {
+    let entries = match fs::read_dir(folder.join(".")) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries,
     };

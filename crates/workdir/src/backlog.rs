@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use minim_job::{Event, Report, Stop};
+use minim_job::{Blame, Event, Report, Stop};
 use minim_store::LckFile;
 use serde::Serialize;
 
@@ -37,8 +37,8 @@ pub struct Backlog {
     finished: usize,
     /// How many had finished when every deferred job was last made due.
     finished_at_retry: usize,
-    /// Whether a job was set aside because its computation failed a check.
-    has_wrong_answer: bool,
+    /// What was at fault in the jobs that failed.
+    blames: Vec<Blame>,
     /// When [`Self::waiting`] was last called.
     last_waiting_call: Instant,
     next_refresh: Instant,
@@ -82,7 +82,7 @@ impl Backlog {
             set_aside: HashSet::new(),
             finished: 0,
             finished_at_retry: 0,
-            has_wrong_answer: false,
+            blames: Vec::new(),
             last_waiting_call: Instant::now(),
             next_refresh: Instant::now(),
         })
@@ -245,9 +245,9 @@ impl Backlog {
     }
 
     /// Sets aside a job that was tried in vain, and counts that against its file.
-    pub fn note_failed(&mut self, job: &Job, cause: &str, is_wrong_answer: bool, report: Report) {
+    pub fn note_failed(&mut self, job: &Job, cause: &str, blame: Blame, report: Report) {
         self.set_aside(job, cause, report);
-        self.has_wrong_answer |= is_wrong_answer;
+        self.blames.extend((!self.blames.contains(&blame)).then_some(blame));
         let file = &mut self.files[job.file];
         file.lister.invalidate();
         file.failures_in_a_row += 1;
@@ -284,8 +284,13 @@ impl Backlog {
         let mut files = self.files.iter_mut();
         let settled = files.try_for_each(|file| file.settle(|text| text.lock(stop, report)));
         self.refresh(true, report);
-        let (count, has_wrong_answer) = (self.set_aside.len(), self.has_wrong_answer);
-        let set_aside = (count > 0).then_some(Error::SetAside { count, has_wrong_answer });
+        let blame = match self.blames[..] {
+            [Blame::Input] => Blame::Input,
+            _ if self.blames.contains(&Blame::WrongAnswer) => Blame::WrongAnswer,
+            _ => Blame::System,
+        };
+        let count = self.set_aside.len();
+        let set_aside = (count > 0).then_some(Error::SetAside { count, blame });
         let unsettled = settled.err().map(|cause| Error::LineWaiting { cause: Box::new(cause) });
         (self.summary(), set_aside.or(unsettled))
     }

@@ -14,10 +14,7 @@ use minim_store::Lock;
 use crate::journal::{Assignment, Journal};
 use crate::kinds::kind_of;
 use crate::results_file::ResultsFile;
-use crate::{Error, Outcome, WorkDir, reported};
-
-/// An empty file among the checkpoints of a prime, which says that its result has been reported.
-const PRIME_MARK: &str = "prime";
+use crate::{Error, WorkDir, prime, reported};
 
 /// The sole right to work on a job, for as long as this value and its process live.
 pub(crate) struct Claim<'a> {
@@ -46,11 +43,6 @@ impl WorkDir {
 
     pub(crate) fn journal_path(&self, work: Work) -> PathBuf {
         self.lock_path(work).with_extension("journal")
-    }
-
-    /// Whether the checkpoints in `checkpoints/name` are those of a prime that has been reported.
-    pub(crate) fn is_kept_prime(&self, name: &str) -> bool {
-        self.checkpoints().join(name).join(PRIME_MARK).exists()
     }
 
     /// Names each journal that cannot be replayed, since its job may no longer have a line.
@@ -184,32 +176,19 @@ impl Claim<'_> {
         // A line's result covers whichever of its shorter stages had been begun.
         let names =
             if assignment.is_some() { kind.resumable_names() } else { vec![kind.saved_name()] };
-        let drop_saved =
-            |name| self.drop_saved(self.folder.checkpoints().join(name), outcome, report);
+        let drop_saved = |name| match self.folder.checkpoints().join(name) {
+            saved if outcome.is_prime() && saved.exists() => prime::keep(&saved).map(|()| {
+                let (p, saved) = (outcome.work.exponent(), saved.display());
+                report(Event::Notice(format!(
+                    "the last checkpoints of M{p} stay in {saved}, for others to confirm it"
+                )));
+            }),
+            saved => minim_store::remove_folder(&saved),
+        };
         let remove_input =
             |()| kind.input_file(self.folder).map_or(Ok(()), |it| minim_store::remove(&it));
         if let Err(error) = names.into_iter().try_for_each(drop_saved).and_then(remove_input) {
             report(Event::Warning(error.to_string()));
         }
-    }
-
-    /// A prime keeps its checkpoints, and loses only the folders beside them: the residues of its proof.
-    fn drop_saved(
-        &self,
-        saved: PathBuf,
-        outcome: &Outcome,
-        report: Report,
-    ) -> Result<(), minim_store::Error> {
-        if !outcome.is_prime() || !saved.exists() {
-            return minim_store::remove_folder(&saved);
-        }
-        minim_store::replace(&saved.join(PRIME_MARK), &[])?;
-        report(Event::Notice(format!(
-            "the last checkpoints of M{} stay in {}, for others to confirm it",
-            outcome.work.exponent(),
-            saved.display()
-        )));
-        let paths = minim_store::file_names(&saved)?.into_iter().map(|name| saved.join(name));
-        paths.filter(|path| path.is_dir()).try_for_each(|path| minim_store::remove_folder(&path))
     }
 }

@@ -41,7 +41,7 @@ pub enum Error {
         "{count} {} set aside, as named above. All saved work is kept, and another run tries again",
         if *count == 1 { "job was" } else { "jobs were" }
     )]
-    SetAside { count: usize, has_wrong_answer: bool },
+    SetAside { count: usize, blame: Blame },
     #[error("cannot use {}, the start value of a certification: {problem}", path.display())]
     CertStart { path: PathBuf, problem: String },
     #[error("{cause}. The result is reported, and the same command will deliver its proof")]
@@ -88,9 +88,8 @@ impl Blamed for Error {
             | Self::KnownFactors(_) => Blame::Input,
             Self::Test(error) => error.blame(),
             Self::Factoring(error) => error.blame(),
-            Self::SetAside { has_wrong_answer: true, .. } => Blame::WrongAnswer,
-            Self::SetAside { .. }
-            | Self::Taken { .. }
+            Self::SetAside { blame, .. } => *blame,
+            Self::Taken { .. }
             | Self::Locked { .. }
             | Self::ProofWaiting { .. }
             | Self::LineWaiting { .. }

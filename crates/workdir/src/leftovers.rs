@@ -29,10 +29,8 @@ fn clear_tree(folder: &Path, depth: u32) {
 }
 
 pub(crate) fn clear_folder(folder: &Path) {
-    // An empty path is the current folder.
-    let folder = folder.join(".");
-    drop(minim_store::remove_partial_files(&folder));
-    let names = minim_store::file_names(&folder).unwrap_or_default();
+    drop(minim_store::remove_partial_files(folder));
+    let names = minim_store::file_names(folder).unwrap_or_default();
     for lock in names.iter().filter(|name| name.ends_with(".lck")) {
         LckFile::remove_if_stale(&folder.join(lock));
     }

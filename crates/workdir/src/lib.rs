@@ -28,6 +28,7 @@ mod outcome;
 mod peer_checkpoints;
 mod peer_device;
 mod peer_settings;
+mod prime;
 mod progress_files;
 mod queue;
 mod reported;

@@ -123,10 +123,12 @@ impl Lister {
         self.listed = Some(self.stamps());
         // A batch removes its lines before its journals, so these are read in the other order.
         let reported = self.in_each_folder(WorkDir::reported);
-        let text = self.source.text_with_additions()?;
-        let mut journalled = self.in_each_folder(WorkDir::journalled);
-        // A rehearsal leaves them for a real run.
-        journalled.retain(|&work| self.filter.takes(work) && !self.filter.options.is_rehearsal());
+        // A rehearsal leaves add files and journals for a real run.
+        let (text, mut journalled) = match self.filter.options.is_rehearsal() {
+            true => (self.source.file().text()?, Vec::new()),
+            false => (self.source.text_with_additions()?, self.in_each_folder(WorkDir::journalled)),
+        };
+        journalled.retain(|&work| self.filter.takes(work));
         // A journal can go with no change to the work file.
         if !journalled.is_empty() {
             self.invalidate();

@@ -64,7 +64,7 @@ impl Queue {
                 Err(error)
                     if error.blame() == Blame::System && !self.runner.stop.is_requested() =>
                 {
-                    self.backlog.note_failed(&job, &error.to_string(), false, report);
+                    self.backlog.note_failed(&job, &error.to_string(), Blame::System, report);
                     self.waiting.clear();
                 }
                 Err(error) => return Err(error),

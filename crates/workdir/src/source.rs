@@ -1,7 +1,7 @@
 //! A work file, with the folder to which its jobs belong.
 //!
 //! A file that the command line names belongs to its own folder. The default one belongs to the work
-//! folder, even if `CUDALucas.ini` puts it elsewhere, since the settings and checkpoints of CUDALucas
+//! folder, even if a peer's settings put it elsewhere, since the settings and checkpoints of that peer
 //! stay there. Such a file can thus be run from several folders, as can one with [`links`], so each looks
 //! in the others for locks and saved work.
 
@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use minim_gimps::WorkFile;
-use minim_gimps::peers::cudalucas;
 use minim_job::{Event, Report, Stop};
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +57,8 @@ impl Location {
             absolute(&work_folder.join(name)) == absolute(path)
                 && !is_directly_in(path, work_folder)
         };
-        let default = cudalucas::settings(work_folder).ok().and_then(|theirs| theirs.work_file);
+        let opened = WorkDir::open(work_folder, Settings::default(), &mut drop);
+        let default = opened.ok().and_then(|folder| folder.settings.work_file);
         let other = default.filter(is_same).map(|name| (work_folder.into(), name));
         Ok(Self { folder, name, other })
     }

@@ -51,12 +51,7 @@ impl Stage<'_> {
             },
             _ => None,
         };
-        // A rehearsal merges no add file.
-        let text = match source {
-            Some(source) if options.is_rehearsal() => source.text_with_additions()?,
-            Some(source) => source.file().text()?,
-            None => Default::default(),
-        };
+        let text = source.map(|source| source.file().text()).transpose()?.unwrap_or_default();
         let line = self.find_line(&text);
         let is_gone = source.is_some() && line.is_none();
         if options.is_rehearsal() {
@@ -102,9 +97,10 @@ impl Stage<'_> {
 
         // Nobody should learn weeks later that the result cannot be appended.
         ResultsFile(folder.results_path(source.map(Source::name))).check_writable()?;
-        // A line for a known prime is a double check, which must not rest on the first test's work.
+        // Testing a reported prime again is a new job, which must not rest on the first one's work.
         let saved = kind_of(work).saved_name();
-        if source.is_some() && folder.is_kept_prime(&saved) {
+        let is_confirming = source.is_none() && folder.is_copied_prime(&saved);
+        if folder.is_kept_prime(&saved) && !is_confirming {
             set_aside(&folder.checkpoints().join(saved))?;
         }
         others.iter().try_for_each(|other| self.move_saved_work(&other.folder, report))?;

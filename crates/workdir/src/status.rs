@@ -44,12 +44,15 @@ pub struct JobStatus {
 
 /// The status of the jobs of `sources`, and of those that run in their folders with no line.
 pub fn status(sources: &[Source]) -> Result<FolderStatus, Error> {
-    let mut status = FolderStatus::default();
+    let (mut status, mut shown) = (FolderStatus::default(), HashSet::new());
     for source in sources {
         let reader = ProgressReader::new(source);
         let listing = Lister::new(source.clone(), Filter::default()).list()?;
-        let unlisted =
-            reader.running().filter(|work| !listing.jobs.iter().any(|job| job.work == *work));
+        // Every file of a folder finds the jobs that have no line.
+        let unlisted = reader.running().filter(|&work| {
+            listing.jobs.iter().all(|job| job.work != work)
+                && shown.insert((&source.folder.path, work))
+        });
         let jobs: Vec<Work> = unlisted.chain(listing.jobs.iter().map(|job| job.work)).collect();
         if jobs.is_empty() {
             source.file().require()?;
@@ -96,7 +99,7 @@ impl ProgressReader {
         let sources: Vec<Source> =
             [source.clone()].into_iter().chain(source.others().unwrap_or_default()).collect();
         let folders =
-            sources.iter().flat_map(|it| [it.folder.checkpoints(), it.folder.path.join(".")]);
+            sources.iter().flat_map(|it| [it.folder.checkpoints(), it.folder.path.clone()]);
         let mut numbers = HashSet::new();
         for name in folders.flat_map(|folder| file_names(&folder).unwrap_or_default()) {
             let digits = name.split(|c: char| !c.is_ascii_digit());

@@ -71,7 +71,7 @@ fn name_work_files(folder: &WorkDir, sources: &[Source], report: Report) {
     let real = |path: &Path| path.canonicalize().ok();
     let read: HashSet<_> = sources.iter().map(|source| real(&source.path())).collect();
     let is_work_file = |name: &String| matches!(name.split_once('.'), Some((stem, "txt" | "ini")) if stem.starts_with("worktodo"));
-    let names = minim_store::file_names(&folder.path.join(".")).unwrap_or_default().into_iter();
+    let names = minim_store::file_names(&folder.path).unwrap_or_default().into_iter();
     let names = names.filter(is_work_file).chain(folder.settings.work_file.clone());
     let is_left = |path: &PathBuf| {
         !read.contains(&real(path)) && path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)

@@ -101,3 +101,33 @@ fn a_stored_profile_gives_a_placement_its_speeds_unless_the_card_now_runs_anothe
         assert_eq!(ran.stderr.contains("assumed to take"), !is_measured, "{ran:?}");
     }
 }
+
+#[test]
+fn an_edit_of_format_1_is_completed() {
+    // The new text and a line appended since, around what is left of the old text.
+    let folder = Folder::with_work("Test=1009\nest=1009\nTest=1013\n");
+    folder.write("worktodo.txt.edit", sample("edit-1"));
+    assert_eq!(folder.ll("").tally(), (0, [2, 0, 0]));
+    assert_eq!(folder.result_fields(&["exponent"]), json!([[1009], [1013]]));
+}
+
+#[test]
+fn the_mark_of_a_prime_of_format_1_lets_only_a_named_job_resume() {
+    for (arguments, resumed_from) in [("9973", 5000), ("", 0)] {
+        let folder = Folder::new();
+        folder.ll("9973 --iterations 5000").outcome();
+        folder.write("checkpoints/ll-9973/prime", sample("prime-1"));
+        folder.write("worktodo.txt", if arguments.is_empty() { "Test=9973\n" } else { "" });
+        assert_eq!(folder.ll(arguments).objects()[0]["resumed_from"], resumed_from);
+    }
+}
+
+#[test]
+fn a_link_of_format_1_leads_to_its_folders_checkpoints() {
+    let folder = Folder::new();
+    folder.ll("9973 --iterations 5000 --dir b").outcome();
+    folder.write("worktodo.txt", "Test=9973\n");
+    std::os::unix::fs::symlink("../worktodo.txt", folder.path("b/worktodo.txt")).unwrap();
+    folder.write("checkpoints/worktodo.txt.links/sample", sample("link-1"));
+    assert_eq!(folder.ll("").objects()[0]["resumed_from"], 5000);
+}

@@ -87,6 +87,9 @@ fn a_test_under_way_loses_power_only_to_the_flag() {
     folder.minim("prp 9973 --proof-disk 9k").assert_refused(2, "--proof-power 2");
     assert_eq!(folder.files(""), before);
 
+    folder.write("worktodo.txt", "PRP=1,2,9973,-1\n");
+    assert_eq!(folder.run("--proof-disk 1k").tally(), (2, [0, 0, 1]));
+
     folder.write("minim.toml", "proof-power = 1\n");
     folder.minim("prp 9973 --iterations 9901").assert_said("power 3 will take");
     fs::remove_file(folder.path("checkpoints/prp-9973/proof-plan")).unwrap();

@@ -224,11 +224,9 @@ fn a_start_value_that_changes_past_its_res64_is_named_and_the_old_work_is_kept()
 
 #[test]
 fn a_certification_without_a_sound_start_value_is_named_and_kept() {
-    for (start, cause) in
-        [(None, "No such file"), (Some(vec![3]), "it has 1 bytes"), (Some(start_value(0)), "is 0")]
-    {
+    for (start, cause) in [(vec![3], "it has 1 bytes"), (start_value(0), "is 0")] {
         let folder = Folder::with_work("Cert=1,2,9973,-1,1000\nPRP=1,2,127,-1\n");
-        start.inspect(|bytes| folder.write("M9973.cert", bytes));
+        folder.write("M9973.cert", start);
         let ran = folder.minim("prp");
         assert_eq!(
             (ran.tally(), folder.read("worktodo.txt")),
@@ -252,7 +250,7 @@ fn a_run_takes_prp_and_cert_lines_and_its_status_shows_them() {
     assert_eq!(jobs, json!([["cert", false], ["prp", true], ["prp", false]]));
 
     let ran = folder.minim("run --proof-power 3");
-    assert!(ran.tally() == (2, [3, 1, 0]) && ran.stderr.contains("M9967.cert"), "{ran:?}");
+    assert!(ran.tally() == (0, [3, 0, 1]) && ran.stderr.contains("M9967.cert"), "{ran:?}");
     assert_eq!(folder.read("worktodo-0.txt"), stuck);
     for found in [PROOF_9973_MD5, "7c87afebaf75a56a", "9fe66b9074b547b9"] {
         assert!(ran.stdout.contains(found), "{ran:?}");

@@ -143,8 +143,17 @@ fn a_prime_keeps_its_last_checkpoints() {
         ran.assert_said("for others to confirm it");
         assert!(!folder.path("checkpoints/prp-9941/residues").exists());
 
-        let again = folder.minim(&format!("{command} 9941")).outcome();
-        assert!(again["status"] == status && again["resumed_from"].as_u64() > Some(0), "{again}");
+        // A copy recomputes the ending, and the same command here is a whole new test.
+        let copy = Folder::new();
+        for (path, bytes) in folder.files("checkpoints") {
+            copy.write(path.strip_prefix(folder.path("")).unwrap().to_str().unwrap(), bytes);
+        }
+        for (place, is_resumed) in [(copy, true), (folder, false)] {
+            let again = place.minim(&format!("{command} 9941")).outcome();
+            assert_eq!(again["status"], status);
+            assert_eq!(again["resumed_from"].as_u64() > Some(8000), is_resumed, "{again}");
+            assert!(place.files("checkpoints").len() > 1);
+        }
     }
 }
 

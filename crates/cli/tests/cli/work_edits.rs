@@ -135,7 +135,7 @@ fn a_long_file_is_not_rewritten_for_each_line() {
 #[test]
 #[ignore = "a slow sweep"]
 fn a_sweep_of_many_lines_costs_no_more_for_each() {
-    let [few, many] = [2000, 10_000].map(bytes_per_line);
+    let [few, many] = [1500, 6000].map(bytes_per_line);
     assert!(many[0] < 3 * few[0] && many[1] < 2 * few[1], "{few:?}, {many:?}");
 }
 

@@ -72,8 +72,7 @@ impl Supervisor<'_> {
         for device in std::mem::take(&mut self.history(job).failed_on) {
             self.processes[device].uncount_failure();
         }
-        let is_wrong = error.blame == Blame::WrongAnswer;
-        self.backlog.note_failed(job, &error.cause, is_wrong, &mut events_to(self.report));
+        self.backlog.note_failed(job, &error.cause, error.blame, &mut events_to(self.report));
         self.drop_job(job);
     }
 

@@ -10,7 +10,6 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use minim_mersenne::Exponent;
 
 use crate::text::{self, TextError, read_text};
@@ -46,9 +45,7 @@ impl WorkFile {
     /// The text of a file that holds `saved`, as [`Self::read`] would give it.
     pub fn decode(saved: &[u8]) -> Self {
         let mut text = Vec::new();
-        let mut decoder =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(saved);
-        decoder.read_to_end(&mut text).expect("memory can be read");
+        text::decoded(saved).read_to_end(&mut text).expect("memory can be read");
         Self::new(text)
     }
 
