@@ -37,6 +37,15 @@ fn renamed(add_file: &Path) -> PathBuf {
 }
 
 impl Worktodo {
+    /// Whether it, or an add file of its, is there.
+    pub(crate) fn exists(&self) -> bool {
+        self.0.is_file() || waiting(&self.0).next().is_some()
+    }
+
+    pub(crate) fn require(&self) -> Result<(), Error> {
+        if self.exists() { Ok(()) } else { Err(Error::NoWorkFile { path: self.0.clone() }) }
+    }
+
     /// The text as it will be once the add files are merged. One that cannot be is named by the merging.
     pub(crate) fn text_with_additions(&self) -> Result<Arc<WorkFile>, Error> {
         let append =

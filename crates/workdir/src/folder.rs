@@ -5,12 +5,9 @@ use std::path::{Path, PathBuf};
 use minim_job::Report;
 use minim_store::{Format, Generations};
 
-use crate::settings::USUAL_RESULTS;
+use crate::settings::{CHECKPOINTS, USUAL_RESULTS};
 use crate::work_file::Worktodo;
 use crate::{Error, Settings, autoprimenet, peer_settings, settings_file};
-
-/// The folder, within a work folder, of all saved state, locks and journals.
-pub(crate) const CHECKPOINTS: &str = "checkpoints";
 
 #[derive(Clone, Debug)]
 pub struct WorkDir {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use minim_store::Format;
 
 use crate::Error;
-use crate::folder::CHECKPOINTS;
+use crate::settings::CHECKPOINTS;
 
 /// The path of a link, as JSON.
 const FORMAT: Format = Format::new("link", 1);

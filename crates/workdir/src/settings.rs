@@ -15,6 +15,9 @@ use minim_squaring::EngineKind;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+/// The folder, within a work folder, of all saved state, locks and journals.
+pub(crate) const CHECKPOINTS: &str = "checkpoints";
+
 /// The results file, unless a setting or the name of a work file gives another.
 pub(crate) const USUAL_RESULTS: &str = "results.json.txt";
 

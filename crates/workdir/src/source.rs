@@ -15,8 +15,8 @@ use minim_job::{Event, Report, Stop};
 use serde::{Deserialize, Serialize};
 
 use crate::file_lock::{FileLock, unless_locked};
-use crate::folder::CHECKPOINTS;
 use crate::links::{self, absolute};
+use crate::settings::CHECKPOINTS;
 use crate::work_file::Worktodo;
 use crate::{Error, Settings, WorkDir, add_files, autoprimenet};
 

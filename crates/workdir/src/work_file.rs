@@ -9,7 +9,7 @@ use minim_gimps::WorkFile;
 use minim_job::{Report, Stop};
 
 use crate::file_lock::FileLock;
-use crate::{Error, add_files, links};
+use crate::{Error, links};
 
 /// A longer file is not read and rewritten for every job.
 const MAX_SHORT_BYTES: u64 = 16 << 10;
@@ -17,15 +17,6 @@ const MAX_SHORT_BYTES: u64 = 16 << 10;
 pub(crate) struct Worktodo(pub(crate) PathBuf);
 
 impl Worktodo {
-    /// Whether it, or an add file of its, is there.
-    pub(crate) fn exists(&self) -> bool {
-        self.0.is_file() || add_files::waiting(&self.0).next().is_some()
-    }
-
-    pub(crate) fn require(&self) -> Result<(), Error> {
-        if self.exists() { Ok(()) } else { Err(Error::NoWorkFile { path: self.0.clone() }) }
-    }
-
     pub(crate) fn bytes(&self) -> u64 {
         self.0.metadata().map_or(0, |file| file.len())
     }

@@ -25,12 +25,15 @@ pub struct JobLine<'a> {
     pub id: Option<String>,
 }
 
+/// The number and the place of each exponent's lines.
+type Index = HashMap<Exponent, Vec<(usize, Range<usize>)>>;
+
 /// The text of a work file.
 #[derive(Debug, Default)]
 pub struct WorkFile {
     bytes: Vec<u8>,
-    /// The number and the place of each exponent's lines, so that a long file is searched only once.
-    index: OnceLock<HashMap<Exponent, Vec<(usize, Range<usize>)>>>,
+    /// Made at its first use, so that a long file is searched only once.
+    index: OnceLock<Index>,
 }
 
 impl WorkFile {
@@ -89,7 +92,7 @@ impl WorkFile {
         })
     }
 
-    fn places(&self) -> HashMap<Exponent, Vec<(usize, Range<usize>)>> {
+    fn places(&self) -> Index {
         let (mut places, mut end) = (HashMap::<_, Vec<_>>::new(), 0);
         for line in self.lines() {
             let start = end;
