@@ -52,7 +52,12 @@ pub fn measure_limit(
 ) -> Result<Option<RoundoffLimit>, Error> {
     let top = kind.exponents(length).and_then(|range| Exponent::within(range).next_back());
     let Some(exponent) = top else { return Ok(None) };
-    let request = Request { device: device.clone(), engine: Some(kind), length: Some(length) };
+    let request = Request {
+        device: device.clone(),
+        engine: Some(kind),
+        length: Some(length),
+        checksum: false,
+    };
     let (roundoff, iterations) = match batch_roundoff(exponent, &request, duration) {
         Err(NoLength { .. } | NoSuchLength { .. }) => return Ok(None),
         measured => measured.map_err(minim_primality::Error::from)?,

@@ -102,6 +102,21 @@ DEVICE i64 multiply_add(i32 a, i32 b, i64 sum) {
 #endif
 }
 
+/// a * b + sum, modulo 2^64, in two instructions. They stay where they are written: the compiler would
+/// put off a sum that is not needed yet, and hold all its terms in registers meanwhile.
+DEVICE i64 multiply_add_now(i64 a, u32 b, i64 sum) {
+#if __CUDA_ARCH__
+    asm volatile("{.reg .b32 low, high, a_low, a_high; mov.b64 {low, high}, %0; mov.b64 {a_low, a_high}, %1;"
+                 " mad.lo.cc.u32 low, a_low, %2, low; madc.hi.u32 high, a_low, %2, high;"
+                 " mad.lo.u32 high, a_high, %2, high; mov.b64 %0, {low, high};}"
+                 : "+l"(sum)
+                 : "l"(a), "r"(b));
+    return sum;
+#else
+    return u64(sum) + u64(a) * b;
+#endif
+}
+
 /// The lowest `bits` bits of `value`, from 1 to 31 of them, as a signed number.
 DEVICE i32 sign_extend(u32 value, u32 bits) {
 #if __CUDA_ARCH__ >= 700
@@ -154,6 +169,24 @@ DEVICE void pause_briefly() {
 DEVICE void converge_lockstep_warp() {
 #if __CUDA_ARCH__ < 700
     __syncwarp();
+#endif
+}
+
+/// Adds the whole warp's values of `first` and of `second` to two adjacent sums. Its totals fit 32 bits.
+DEVICE void add_from_warp(u64* sums, i32 first, i32 second) {
+#if __CUDA_ARCH__ >= 800
+    first = __reduce_add_sync(~0u, first), second = __reduce_add_sync(~0u, second);
+#elif __CUDA_ARCH__
+    UNROLL for (int distance = 16; distance > 0; distance /= 2) {
+        first += __shfl_xor_sync(~0u, first, distance), second += __shfl_xor_sync(~0u, second, distance);
+    }
+#endif
+#if __CUDA_ARCH__
+    // Two lanes share one request to L2.
+    const u32 lane = threadIdx.x % 32;
+    if (lane < 2) atomicAdd(sums + lane, u64(lane ? second : first));
+#else
+    atomicAdd(sums, u64(first)), atomicAdd(sums + 1, u64(second));
 #endif
 }
 

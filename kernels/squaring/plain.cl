@@ -4,7 +4,8 @@
 
 #define PLAIN                                                                                            \
     global double* values, global double2* spectrum, const global double2* factor, global i32* words,    \
-    global i64* carries, const global Subtrahend* subtrahends, global Status* status, const Layout layout
+    global i64* carries, const global Subtrahend* subtrahends, global Status* status,                    \
+    global RunSums* run_sums, global Sums* sums, const Layout layout
 
 // A run crosses memory as one vector. Word by word, each access would use a fraction of a cache line.
 #define VECTOR(type, length) type##length
@@ -41,16 +42,30 @@ kernel void round_words(PLAIN) {
     if (run >= layout.runs) return;
     const ValueRun unrounded = {((global ValueVector*)values)[run]};
     WordRun rounded;
-    carries[run] = round_run(layout, run, unrounded.each, subtrahends[status->counter - 1], rounded.each, status);
+    carries[run] = round_run(layout, run, unrounded.each, subtrahends[status->counter - 1], rounded.each, status, run_sums + run);
     ((global WordVector*)words)[run] = rounded.all;
+}
+
+DEVICE void store_weighted(Layout layout, u32 run, WordRun digits, global double* values) {
+    ValueRun weighted;
+    weigh_run(layout, run, digits.each, weighted.each);
+    ((global ValueVector*)values)[run] = weighted.all;
+}
+
+kernel void absorb_carries(PLAIN) {
+    const u32 run = thread_in_grid();
+    if (run >= layout.runs) return;
+    WordRun digits = {((global WordVector*)words)[run]};
+    absorb_run(layout, run, carries, digits.each, run_sums + run);
+    ((global WordVector*)words)[run] = digits.all;
+    store_weighted(layout, run, digits, values);
 }
 
 kernel void weigh_words(PLAIN) {
     const u32 run = thread_in_grid();
     if (run >= layout.runs) return;
-    WordRun digits = {((global WordVector*)words)[run]};
-    ValueRun weighted;
-    weigh_run(layout, run, carries, digits.each, weighted.each);
-    ((global WordVector*)words)[run] = digits.all;
-    ((global ValueVector*)values)[run] = weighted.all;
+    const WordRun digits = {((global WordVector*)words)[run]};
+    store_weighted(layout, run, digits, values);
 }
+
+kernel void add_sums(PLAIN) { sum_runs(layout, run_sums, sums + status->counter - 1); }

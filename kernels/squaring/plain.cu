@@ -1,6 +1,6 @@
-// The steps around a library's real FFT: the twin of fused.cu, at any length.
-// An iteration is the forward FFT, square_spectrum, the inverse FFT, round_words and weigh_words.
-// A product has multiply_spectra in place of square_spectrum.
+// The steps around a library's real FFT: the twin of two_pass.cu, at any length.
+// An iteration is the forward FFT, square_spectrum, the inverse FFT, round_words, absorb_carries, and for
+// the checksum add_sums. weigh_words begins a series of them. A product has multiply_spectra in place of square_spectrum.
 #include "squaring/plain.h"
 
 struct Plain {
@@ -11,6 +11,8 @@ struct Plain {
     i64* carries;  // out of each run
     const Subtrahend* subtrahends;
     Status* status;
+    RunSums* run_sums;
+    Sums* sums;  // [iteration]
     Layout layout;
 };
 
@@ -34,10 +36,25 @@ extern "C" __global__ void round_words(const __grid_constant__ Plain plain) {
     const u32 run = thread_in_grid(), first = run * RUN_LENGTH;
     if (run >= plain.layout.runs) return;
     const Subtrahend subtrahend = plain.subtrahends[plain.status->counter - 1];
-    plain.carries[run] = round_run(plain.layout, run, plain.values + first, subtrahend, plain.words + first, plain.status);
+    plain.carries[run] =
+        round_run(plain.layout, run, plain.values + first, subtrahend, plain.words + first, plain.status, plain.run_sums + run);
+}
+
+extern "C" __global__ void absorb_carries(const __grid_constant__ Plain plain) {
+    const u32 run = thread_in_grid(), first = run * RUN_LENGTH;
+    if (run >= plain.layout.runs) return;
+    i32 words[RUN_LENGTH];
+    UNROLL for (u32 i = 0; i < RUN_LENGTH; i++) words[i] = plain.words[first + i];
+    absorb_run(plain.layout, run, plain.carries, words, plain.run_sums + run);
+    UNROLL for (u32 i = 0; i < RUN_LENGTH; i++) plain.words[first + i] = words[i];
+    weigh_run(plain.layout, run, words, plain.values + first);
 }
 
 extern "C" __global__ void weigh_words(const __grid_constant__ Plain plain) {
     const u32 run = thread_in_grid(), first = run * RUN_LENGTH;
-    if (run < plain.layout.runs) weigh_run(plain.layout, run, plain.carries, plain.words + first, plain.values + first);
+    if (run < plain.layout.runs) weigh_run(plain.layout, run, plain.words + first, plain.values + first);
+}
+
+extern "C" __global__ void add_sums(const __grid_constant__ Plain plain) {
+    sum_runs(plain.layout, plain.run_sums, plain.sums + plain.status->counter - 1);
 }

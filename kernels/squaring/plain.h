@@ -1,5 +1,5 @@
 // Rounding, carrying and weighting at any length, written to be obvious, in the C that CUDA and OpenCL
-// have in common. The host defines RUN_LENGTH, which divides the length.
+// have in common. The host defines RUN_LENGTH, which divides the length, and CHECKSUM.
 //
 // A thread carries through one run of consecutive words. The carry out of each run is absorbed by
 // the next, whose last word takes what is left.
@@ -13,6 +13,7 @@ typedef struct {
     u32 runs;        // length / RUN_LENGTH
     u32 small_bits;  // p / length
     u32 big_words;   // p % length
+    u32 ratios[2];   // in the checksum, from the weight of a small word to the next, and of a big one
 } Layout;
 
 DEVICE u32 first_e(Layout layout, u32 run) { return (u64)(run * RUN_LENGTH) * (layout.length - layout.big_words) % layout.length; }
@@ -26,33 +27,71 @@ DEVICE i32 balance(i64 value, int bits, i64* carry) {
     return (i32)(value - (*carry << bits));
 }
 
+/// A run's part in the carry checksum, modulo its prime.
+typedef struct {
+    u32 first_weight;  // the host's
+    u32 words, carries;
+} RunSums;
+
+DEVICE u32 next_weight(Layout layout, u32 e, u32 weight) {
+    return (u64)weight * (e < layout.big_words ? layout.ratios[1] : layout.ratios[0]) % CHECKSUM_MODULUS;
+}
+
+/// `sum` + `value` * `weight`, from 0 up to the prime.
+DEVICE u32 plus_term(u32 sum, i64 value, u32 weight) {
+    return (sum + (u64)(value % CHECKSUM_MODULUS + CHECKSUM_MODULUS) * weight) % CHECKSUM_MODULUS;
+}
+
 /// Turns a run of the convolution's `values` into `words`, and returns the carry out of them.
-DEVICE i64 round_run(Layout layout, u32 run, const double* values, Subtrahend subtrahend, i32* words, GLOBAL Status* status) {
+DEVICE i64 round_run(Layout layout, u32 run, const double* values, Subtrahend subtrahend, i32* words, GLOBAL Status* status,
+                     GLOBAL RunSums* sums) {
     i64 carry = 0;
-    u32 e = first_e(layout, run), roundoff = 0;
-    UNROLL for (u32 i = 0; i < RUN_LENGTH; i++, e = next_e(layout, e)) {
+    u32 e = first_e(layout, run), roundoff = 0, weight = CHECKSUM ? sums->first_weight : 0, carries = 0;
+    UNROLL for (u32 i = 0; i < RUN_LENGTH; i++, weight = next_weight(layout, e, weight), e = next_e(layout, e)) {
         const double value = values[i], unweight = exp2(-log2_weight(layout, e)) / layout.length;
         const double rounded = fma(value, unweight, ROUNDER) - ROUNDER;
         // The high halves of positive doubles order as integers, and put a NaN above any true error.
         roundoff = max(roundoff, (u32)__double2hiint(fma(value, unweight, -rounded)) & 0x7fffffffu);
+        carries = plus_term(carries, carry, weight);
         const i32 digit = balance(__double2ll_rn(rounded) + carry, bits_at(layout, e), &carry);
         words[i] = run * RUN_LENGTH + i == subtrahend.word ? digit - subtrahend.amount : digit;
     }
     if (roundoff > load_relaxed(&status->roundoff)) atomicMax(&status->roundoff, roundoff);
+    if (CHECKSUM) sums->carries = carries;
     return carry;
 }
 
-/// Lets a run of `words` absorb its carry, and weighs them into `values`. This also begins a series of
-/// iterations, so it leaves no carry to be absorbed twice.
-DEVICE void weigh_run(Layout layout, u32 run, GLOBAL i64* carries, i32* words, double* values) {
-    GLOBAL i64* incoming = carries + (run + layout.runs - 1) % layout.runs;
-    i64 carry = *incoming;
-    *incoming = 0;
-    u32 e = first_e(layout, run);
-    UNROLL for (u32 i = 0; i < RUN_LENGTH; i++, e = next_e(layout, e)) {
+/// Lets a run of `words` absorb the carry out of the run before it.
+DEVICE void absorb_run(Layout layout, u32 run, const GLOBAL i64* carries_out, i32* words, GLOBAL RunSums* sums) {
+    i64 carry = carries_out[(run + layout.runs - 1) % layout.runs];
+    u32 e = first_e(layout, run), weight = CHECKSUM ? sums->first_weight : 0, carries = CHECKSUM ? sums->carries : 0, total = 0;
+    UNROLL for (u32 i = 0; i < RUN_LENGTH; i++, weight = next_weight(layout, e, weight), e = next_e(layout, e)) {
         const i64 sum = words[i] + carry;
-        const i32 digit = i + 1 < RUN_LENGTH ? balance(sum, bits_at(layout, e), &carry) : (i32)sum;
-        words[i] = digit;
-        values[i] = digit * exp2(log2_weight(layout, e));
+        carries = plus_term(carries, carry, weight);
+        words[i] = i + 1 < RUN_LENGTH ? balance(sum, bits_at(layout, e), &carry) : (i32)sum;
+        total = plus_term(total, words[i], weight);
     }
+    if (CHECKSUM) sums->words = total, sums->carries = carries;
+}
+
+DEVICE void weigh_run(Layout layout, u32 run, const i32* words, double* values) {
+    u32 e = first_e(layout, run);
+    UNROLL for (u32 i = 0; i < RUN_LENGTH; i++, e = next_e(layout, e)) values[i] = words[i] * exp2(log2_weight(layout, e));
+}
+
+/// Adds to a sum of 64 bits with the atomics of 32 that every OpenCL has.
+DEVICE void add_atomically(GLOBAL u64* sum, u32 value) {
+    GLOBAL u32* halves = (GLOBAL u32*)sum;
+    if (atomicAdd(halves, value) + value < value) atomicAdd(halves + 1, 1u);
+}
+
+/// Adds this thread's share of the runs' sums to the iteration's.
+DEVICE void sum_runs(Layout layout, const GLOBAL RunSums* runs, GLOBAL Sums* sums) {
+    if (thread_in_grid() >= layout.runs) return;
+    u64 words = 0, carries = 0;
+    for (u32 run = thread_in_grid(); run < layout.runs; run += threads_in_grid()) {
+        words += runs[run].words, carries += runs[run].carries;
+    }
+    add_atomically(&sums->words, words % CHECKSUM_MODULUS);
+    add_atomically(&sums->carries, carries % CHECKSUM_MODULUS);
 }

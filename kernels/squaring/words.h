@@ -17,3 +17,14 @@ typedef struct {
     u32 word;
     u32 amount;
 } Subtrahend;
+
+/// The prime of the carry checksum, and its inverse modulo 2^32. Mirrors `MODULUS` in checksum.rs.
+#define CHECKSUM_MODULUS 67107983
+#define CHECKSUM_MODULUS_INVERSE 744596079u
+
+/// The checksum's sums for one iteration: of the new words and of the carries into them, each times its
+/// word's weight. Both are signed, and unreduced. The host zeroes them beforehand.
+typedef struct {
+    u64 words;
+    u64 carries;
+} Sums;

@@ -76,6 +76,7 @@ pub const HEADERS: &[Source] = &[
     embed!("squaring/hybrid/points.cuh"),
     embed!("squaring/two_pass/carry.cuh"),
     embed!("squaring/two_pass/carry_exchange.cuh"),
+    embed!("squaring/two_pass/checksum.cuh"),
     embed!("squaring/two_pass/columns.cuh"),
     embed!("squaring/two_pass/complex.cuh"),
     embed!("squaring/two_pass/matrix.cuh"),

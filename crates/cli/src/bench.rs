@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{ArgAction, Args};
 use itertools::iproduct;
 use minim_benches::{
     FactoringSpeed, Peer, ProofCost, Speed, measure_limit, plot, time_engine, time_floor,
@@ -36,6 +36,9 @@ pub(crate) struct Arguments {
     /// The FFT lengths to measure [default: the shortest safe one]
     #[arg(long, value_name = "LENS", value_delimiter = ',')]
     fft: Vec<Length>,
+    /// Whether LL has its carry checksum, as a real test always does
+    #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
+    checksum: bool,
     /// Also time each exponent's PRP test, with its check and the residues for its proof
     #[arg(long)]
     prp: bool,
@@ -131,12 +134,17 @@ fn test_speeds(
     for &exponent in &arguments.exponents {
         let mut first = None;
         for (&engine, &length) in iproduct!(&engines, &lengths) {
-            let request = Request { device: device.clone(), engine, length };
+            let request =
+                Request { device: device.clone(), engine, length, checksum: arguments.checksum };
             let speed = time_engine(exponent, &request, arguments.duration.into())?;
             first.get_or_insert_with(|| speed.clone());
             add(speed)?;
             if arguments.prp {
-                add(time_prp(exponent, &request, arguments.duration.into())?)?;
+                add(time_prp(
+                    exponent,
+                    &Request { checksum: false, ..request },
+                    arguments.duration.into(),
+                )?)?;
             }
         }
         for peer in &arguments.peer {
@@ -157,7 +165,7 @@ fn proof_costs(
     let mut rows = Vec::new();
     let Some(power) = arguments.proof else { return Ok(rows) };
     let (engine, length) = (arguments.engine.first().copied(), arguments.fft.first().copied());
-    let request = Request { device, engine, length };
+    let request = Request { device, engine, length, checksum: false };
     for &exponent in &arguments.exponents {
         let cost = time_proof(exponent, power, &request, &mut |event| console.show(event))?;
         let memory = |bytes| format!(", {} MB on the host at most", bytes / 1_000_000);

@@ -53,7 +53,7 @@ pub(crate) struct Arguments {
     /// Keep queued GPU work under 10 ms [default: on a card that drives a display]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     polite: Option<bool>,
-    /// Corrupt each phase once, to watch it fail: flip@N, zero@N or nan@N
+    /// Corrupt each phase once, to watch it fail: flip@N, zero@N, nan@N or unseen@N
     #[arg(long, value_name = "KIND@N")]
     inject_fault: Option<Fault>,
 }

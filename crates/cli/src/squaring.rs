@@ -40,7 +40,7 @@ pub(crate) struct TestFlags {
     /// The time between Jacobi checks, or the most between Gerbicz checks [default: 1h]
     #[arg(long, value_name = "TIME")]
     check_every: Option<humantime::Duration>,
-    /// Rehearse the checks with flip@N, zero@N or nan@N, leaving the work folder alone
+    /// Rehearse the checks with flip@N, zero@N, nan@N or unseen@N, leaving the work folder alone
     #[arg(long, value_name = "KIND@N")]
     inject_fault: Option<Fault>,
 }

@@ -16,7 +16,7 @@ use serde_json::json;
 use support::*;
 
 fn open(exponent: Exponent, kind: EngineKind, length: Option<Length>) -> Box<dyn Engine> {
-    let request = Request { device: DeviceChoice::Gpu, engine: Some(kind), length };
+    let request = Request { device: DeviceChoice::Gpu, engine: Some(kind), length, checksum: true };
     minim_squaring::open(exponent, &request).unwrap().engine
 }
 
@@ -26,7 +26,12 @@ fn steps(engine: &mut dyn Engine, start: &Residue, count: u64) -> Residue {
     engine.load(&start.shifted(shift)).unwrap();
     let squared = engine.square(count, Step::LucasLehmer { shift }).unwrap();
     assert_eq!(squared.suspicion, None, "{start:?}");
-    engine.snapshot().unwrap().into_residue().unshifted(start.exponent().shift_after(shift, count))
+    engine
+        .snapshot()
+        .unwrap()
+        .into_checked()
+        .unwrap()
+        .unshifted(start.exponent().shift_after(shift, count))
 }
 
 #[test]

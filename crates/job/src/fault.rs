@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// One fault to inject, written `flip@N`, `zero@N` or `nan@N`.
+/// One fault to inject, written `flip@N`, `zero@N`, `nan@N` or `unseen@N`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
     pub kind: FaultKind,
@@ -18,10 +18,14 @@ pub enum FaultKind {
     Flip,
     Zero,
     NotANumber,
+    /// A flip that both Jacobi symbols miss. Work that has no such check takes it for any flip.
+    Unseen,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0:?} is not a fault: write flip@N, zero@N or nan@N, where N is an iteration or a class")]
+#[error(
+    "{0:?} is not a fault: write flip@N, zero@N, nan@N or unseen@N, where N is an iteration or a class"
+)]
 pub struct FaultError(String);
 
 impl FromStr for Fault {
@@ -34,6 +38,7 @@ impl FromStr for Fault {
                 "flip" => FaultKind::Flip,
                 "zero" => FaultKind::Zero,
                 "nan" => FaultKind::NotANumber,
+                "unseen" => FaultKind::Unseen,
                 _ => return None,
             };
             Some(Self { kind, at: at.parse().ok()? })

@@ -122,6 +122,11 @@ impl Residue {
         self.shifted(p - shift % p)
     }
 
+    /// Whether bit `bit` mod p is set.
+    pub fn bit(&self, bit: u64) -> bool {
+        self.value.get_bit((bit % self.exponent.get()) as u32)
+    }
+
     /// The value with bit `bit` mod p inverted.
     pub fn with_bit_flipped(&self, bit: u64) -> Self {
         let mut value = self.value.clone();

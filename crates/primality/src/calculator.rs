@@ -104,7 +104,9 @@ impl<'a> Calculator<'a> {
                 return Err(Halt::Stopped);
             }
             let count = self.stats.meter.steps_in(self.slice).min(left);
-            if let Some(suspicion) = self.stats.square(self.engine.as_mut(), count, Step::Square)? {
+            if let Some(suspicion) =
+                self.stats.square(self.engine.as_mut(), count, Step::Square)?.suspicion
+            {
                 return Err(Halt::Suspect(suspicion));
             }
             (self.done, left) = (self.done + count, left - count);

@@ -12,6 +12,9 @@ const MAX_FAILURES: u32 = 4;
 /// A check that failed, with what it saw.
 #[derive(Clone, Copy, Debug, PartialEq, Display)]
 pub(crate) enum Failure {
+    #[display("the carry checksum failed")]
+    Checksum,
+    /// Anything else that the engine reported.
     Suspect(Suspicion),
     #[display("the residue had collapsed to 0, 2 or -2")]
     Collapsed,
@@ -26,12 +29,22 @@ pub(crate) enum Failure {
     Gerbicz(Res64),
 }
 
+impl From<Suspicion> for Failure {
+    fn from(suspicion: Suspicion) -> Self {
+        match suspicion {
+            Suspicion::Checksum => Self::Checksum,
+            other => Self::Suspect(other),
+        }
+    }
+}
+
 impl Failure {
     pub(crate) fn count_in(self, counts: &mut ErrorCounts) {
         *match self {
             Self::Suspect(Suspicion::Roundoff(_)) => &mut counts.roundoff,
             Self::Suspect(_) => &mut counts.invalid,
             Self::Collapsed | Self::FalsePrime | Self::Zeroed => &mut counts.zeroed,
+            Self::Checksum => &mut counts.checksum,
             Self::Jacobi(_) => &mut counts.jacobi,
             Self::Gerbicz(_) => &mut counts.gerbicz,
         } += 1;
@@ -70,6 +83,7 @@ impl Failures {
     /// Notes a failure that was seen at `iteration`, and decides what follows.
     pub(crate) fn note(&mut self, iteration: u64, failure: Failure) -> Result<Rollback, Error> {
         let previous = self.0.last().map(|&(_, previous)| previous);
+        let is_repeat = self.0.last() == Some(&(iteration, failure));
         self.0.push((iteration, failure));
         let failures = self.0.len() as u32;
         if failures == MAX_FAILURES {
@@ -82,6 +96,10 @@ impl Failures {
             (_, Some(previous)) if is_roundoff(failure) && is_roundoff(previous) => {
                 Rollback::LastGoodOnSaferEngine
             }
+            // The same iteration twice is a wrong rounding that looked like a right one.
+            (Failure::Checksum, _) if is_repeat => Rollback::LastGoodOnSaferEngine,
+            // The checksum has vouched for every state before it.
+            (Failure::Checksum, _) => Rollback::LastGood,
             (_, None) if failure.is_slow() => Rollback::NewestVerified,
             _ if failure.is_slow() => Rollback::OlderVerified,
             (_, None) => Rollback::LastGood,

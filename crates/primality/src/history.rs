@@ -33,6 +33,11 @@ pub(crate) trait State: PartialEq + Send + Sized + 'static {
     /// check from a broken one, so the slow check should see this flip.
     fn with_detectable_flip(residue: &Residue) -> Residue;
 
+    /// A bit of `residue` whose flip the slow check would never see, if there can be one.
+    fn unseen_bit(_residue: &Residue) -> u64 {
+        0
+    }
+
     fn encode(&self, errors: ErrorCounts) -> Vec<u8>;
 
     /// Reads a body that should hold `iteration` of the test that this state begins.

@@ -34,6 +34,9 @@ pub struct ErrorCounts {
     /// Failed Gerbicz checks. JSON leaves out a count of 0.
     #[serde(skip_serializing_if = "is_zero")]
     pub gerbicz: u32,
+    /// Failures of the carry checksum, likewise.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub checksum: u32,
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -42,7 +45,7 @@ fn is_zero(count: &u32) -> bool {
 
 impl ErrorCounts {
     pub fn total(self) -> u32 {
-        self.roundoff + self.jacobi + self.zeroed + self.invalid + self.gerbicz
+        self.roundoff + self.jacobi + self.zeroed + self.invalid + self.gerbicz + self.checksum
     }
 }
 

@@ -5,10 +5,13 @@
 //! The engine steps in time slices, and pauses at each iteration where something is due. A *capture*
 //! copies its state out, and the engine waits only for that copy: another thread makes an integer
 //! of it, applies the instant check and writes it. Any failure sends the engine back to a captured state.
+//! An engine with the carry checksum reports a fault in the very iteration, so little need be redone:
+//! every few seconds its state is copied out, and is made an integer only if a failure needs it.
 //!
 //! There is one capture at a time, so only one thread works on the checkpoints, and a checkpoint
 //! never reaches the disk before the proof residues of earlier iterations.
 
+use std::iter;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,6 +26,9 @@ use crate::proof::Residues;
 use crate::retry::retry_write;
 use crate::stats::StepStats;
 use crate::{Checkpoints, Error, Status, TestOptions, TestOutcome};
+
+/// The time between the copies that bound what a failure costs. One pauses the card for 10 ms at 147M.
+const RECENT_INTERVAL: Duration = Duration::from_secs(5);
 
 /// The slow check of a test, and what it needs of the run that it checks.
 pub(crate) trait Check: Sized {
@@ -95,8 +101,12 @@ pub(crate) enum Keep {
 
 type Written = Result<(), minim_store::Error>;
 
+/// What makes a state of the engine's copy, on any thread, and applies the checks that take no time.
+type Finish<S> = Box<dyn FnOnce() -> Result<S, Failure> + Send>;
+
 enum Captured<S> {
     State { state: S, verified: bool, written: Written },
+    Unsound { iteration: u64, failure: Failure },
     ProofResidue { iteration: u64, residue: Residue, written: Written },
 }
 
@@ -121,6 +131,9 @@ pub(crate) struct Run<C: Check> {
     pub(crate) is_rehearsal: bool,
     fault: Option<Fault>,
     capture: Option<Background<Captured<C::State>>>,
+    /// The latest copy that was made only for a failure to go back to.
+    recent: Option<Finish<C::State>>,
+    recent_timer: Timer,
 }
 
 impl<C: Check> Run<C> {
@@ -153,6 +166,8 @@ impl<C: Check> Run<C> {
             is_rehearsal: options.fault.is_some(),
             fault: options.fault,
             capture: None,
+            recent: None,
+            recent_timer: Timer::start(RECENT_INTERVAL),
         };
         run.load(&start)?;
         if run.iteration > 0 {
@@ -199,7 +214,12 @@ impl<C: Check> Run<C> {
     pub(crate) fn load(&mut self, state: &C::State) -> Result<(), Error> {
         C::load(self, state)?;
         (self.iteration, self.shift) = (state.iteration(), state.shift());
-        Ok(self.engine.load(&state.residue().shifted(self.shift))?)
+        self.recent = None;
+        // The checksum begins at the shifted integer, so shifting is checked here by undoing it.
+        let mut shifted = iter::repeat_with(|| state.residue().shifted(state.shift()));
+        let shifted = shifted
+            .find(|it| state.shift() == 0 || it.unshifted(state.shift()) == *state.residue());
+        Ok(self.engine.load(&shifted.expect("the search is endless"))?)
     }
 
     /// Steps for about `slice`, but not past anything that must happen at a given iteration.
@@ -212,12 +232,14 @@ impl<C: Check> Run<C> {
         let count = self.stats.meter.steps_in(slice).min(next_pause - start);
 
         let step = C::State::step(self.shift);
-        let suspicion =
-            C::before_steps(self)?.or(self.stats.square(&mut *self.engine, count, step)?);
+        let earlier = C::before_steps(self)?;
+        let health = self.stats.square(&mut *self.engine, count, step)?;
+        // A failure is placed at its very iteration, where the checksum tells that.
+        let (count, suspicion) = (health.wrong_step.unwrap_or(count), earlier.or(health.suspicion));
         self.iteration += count;
         self.shift = self.history.seed.residue().exponent().shift_after(self.shift, count);
         if let Some(suspicion) = suspicion {
-            return self.fail(Failure::Suspect(suspicion), report);
+            return self.fail(suspicion.into(), report);
         }
         report(self.stats.progress(self.iteration, self.goal));
         C::after_steps(self, start, report)?;
@@ -250,15 +272,36 @@ impl<C: Check> Run<C> {
             }
             FaultKind::Zero => self.engine.load(&Residue::new(residue.exponent(), 0))?,
             FaultKind::NotANumber => self.engine.spoil(),
+            FaultKind::Unseen => {
+                let bit = C::State::unseen_bit(&residue);
+                let p = residue.exponent().get();
+                self.engine.disturb((bit + self.shift) % p, residue.bit(bit))?
+            }
         }
         self.stats.pause();
         Ok(())
     }
 
     /// Copies the engine's state out. The returned function does the slow part, on any thread.
-    pub(crate) fn snapshot(&mut self) -> Result<Box<dyn FnOnce() -> C::State + Send>, Error> {
+    pub(crate) fn snapshot(&mut self) -> Result<Finish<C::State>, Error> {
         let (shift, snapshot, complete) = (self.shift, self.engine.snapshot()?, C::snapshot(self)?);
-        Ok(Box::new(move || complete(snapshot.into_residue().unshifted(shift))))
+        self.recent_timer.restart();
+        Ok(Box::new(move || {
+            let shifted = snapshot.into_checked()?;
+            let state = complete(shifted.unshifted(shift));
+            if shift > 0 && state.residue().shifted(shift) != shifted {
+                return Err(Failure::Checksum);
+            }
+            state.instant_check().map(|()| state)
+        }))
+    }
+
+    /// Copies the engine's state out for a failure to go back to, if the last copy is some seconds old.
+    pub(crate) fn keep_recent(&mut self) -> Result<(), Error> {
+        if self.recent_timer.has_expired() {
+            self.recent = Some(self.snapshot()?);
+        }
+        Ok(())
     }
 
     pub(crate) fn is_capturing(&self) -> bool {
@@ -273,13 +316,14 @@ impl<C: Check> Run<C> {
         let (snapshot, errors, verified) =
             (self.snapshot()?, self.history.errors, keep == Keep::Verified);
         let is_saved = keep != Keep::InMemory && self.iteration > 0;
-        let checkpoints = self.history.checkpoints.clone();
+        let (iteration, checkpoints) = (self.iteration, self.history.checkpoints.clone());
         self.capture = Some(Background::start(move || {
-            let state = snapshot();
+            let state = match snapshot() {
+                Ok(state) => state,
+                Err(failure) => return Captured::Unsound { iteration, failure },
+            };
             let written = match checkpoints {
-                Some(files) if is_saved && state.instant_check().is_ok() => {
-                    files.save(&state, errors, verified)
-                }
+                Some(files) if is_saved => files.save(&state, errors, verified),
                 _ => Ok(()),
             };
             Captured::State { state, verified, written }
@@ -319,10 +363,10 @@ impl<C: Check> Run<C> {
         report: Report,
     ) -> Result<bool, Error> {
         match Background::take(&mut self.capture, timeout) {
+            Some(Captured::Unsound { iteration, failure }) => {
+                return self.go_back(iteration, failure, report).map(|()| false);
+            }
             Some(Captured::State { state, verified, written }) => {
-                if let Err(failure) = state.instant_check() {
-                    return self.go_back(state.iteration(), failure, report).map(|()| false);
-                }
                 self.history.good = Arc::new(state);
                 if verified {
                     self.history.note_verified(self.history.good.clone());
@@ -365,6 +409,12 @@ impl<C: Check> Run<C> {
     ) -> Result<(), Error> {
         failure.count_in(&mut self.history.errors);
         let rollback = self.failures.note(failed_at, failure)?;
+        if !rollback.is_to_verified()
+            && let Some(Ok(recent)) = self.recent.take().map(|finish| finish())
+            && (self.history.good.iteration()..failed_at).contains(&recent.iteration())
+        {
+            self.history.good = Arc::new(recent);
+        }
         self.history.roll_back(rollback, failed_at, report)?;
         let mut plan = format!("going back to iteration {}", self.history.good.iteration());
         if rollback == Rollback::LastGoodOnSaferEngine {

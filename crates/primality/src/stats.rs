@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use minim_job::{Event, Meter, Progress};
-use minim_squaring::{Engine, Step, Suspicion};
+use minim_squaring::{Engine, Health, Step};
 
 use crate::Error;
 
@@ -23,7 +23,7 @@ impl StepStats {
         engine: &mut dyn Engine,
         count: u64,
         step: Step,
-    ) -> Result<Option<Suspicion>, Error> {
+    ) -> Result<Health, Error> {
         let start = Instant::now();
         self.meter.record_overhead(start - self.last_slice_end.unwrap_or(start));
         let health = engine.square(count, step)?;
@@ -31,7 +31,7 @@ impl StepStats {
         if health.suspicion.is_none() {
             self.roundoff = self.roundoff.max(health.roundoff);
         }
-        Ok(health.suspicion)
+        Ok(health)
     }
 
     /// Leaves the time until the next steps uncounted.

@@ -26,6 +26,9 @@ pub struct Request {
     pub engine: Option<EngineKind>,
     /// A forced length, which must still be safe.
     pub length: Option<Length>,
+    /// Whether the engine verifies every squaring and product by the carry checksum. Work that has
+    /// Gerbicz's check does without.
+    pub checksum: bool,
 }
 
 /// Where a request leads, before any tuning.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use realfft::num_complex::Complex64;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
+use crate::checksum::{Checksum, Modular, Sums};
 use crate::engine::{Health, Slot};
 use crate::error::Error;
 use crate::layout::{Subtrahend, WordLayout, balance};
@@ -21,6 +22,9 @@ pub(crate) struct Cpu {
     weights: Vec<f64>,
     /// These also undo the FFTs' scaling.
     unweights: Vec<f64>,
+    /// Empty without the checksum.
+    checksum_weights: Vec<u32>,
+    sums: Vec<Sums>,
     words: Vec<i32>,
     slots: Vec<Vec<i32>>,
     values: Vec<f64>,
@@ -29,7 +33,7 @@ pub(crate) struct Cpu {
 }
 
 impl Cpu {
-    pub(crate) fn new(layout: WordLayout) -> Self {
+    pub(crate) fn new(layout: WordLayout, has_checksum: bool) -> Self {
         let (length, words) = (layout.words() as usize, f64::from(layout.words()));
         let mut planner = RealFftPlanner::new();
         let (forward, inverse) =
@@ -37,10 +41,17 @@ impl Cpu {
         let weight = |word| (f64::from(layout.weight_numerator(word)) / words).exp2();
         let weights: Vec<f64> = (0..layout.words()).map(weight).collect();
         let scratch_length = forward.get_scratch_len().max(inverse.get_scratch_len());
+        let checksum: Option<Checksum> = has_checksum.then(|| Checksum::new(layout));
         Self {
             bits: layout.word_bits().map(|bits| bits as u8).collect(),
             unweights: weights.iter().map(|weight| 1.0 / (weight * words)).collect(),
             weights,
+            checksum_weights: checksum
+                .iter()
+                .flat_map(Checksum::weights)
+                .map(Modular::get)
+                .collect(),
+            sums: Vec::new(),
             words: vec![0; length],
             slots: Vec::new(),
             values: forward.make_input_vec(),
@@ -68,27 +79,46 @@ impl Cpu {
         let _ = self.inverse.process_with_scratch(spectrum, values, scratch);
     }
 
-    /// Returns the worst round-off. Positive doubles order as their bits do, with NaN above all.
-    fn round_and_carry(&mut self) -> u64 {
-        let (mut worst, mut carry) = (0, 0);
-        let inputs = self.values.iter().zip(&self.unweights).zip(&self.bits);
-        for (word, ((value, unweight), &bits)) in self.words.iter_mut().zip(inputs) {
+    /// Rounds, carries and subtracts, and notes the checksum's sums. Returns the worst round-off, as the
+    /// bits of a double: positive ones order as those do, with NaN above all.
+    fn round_and_carry(&mut self, subtrahend: Subtrahend) -> u64 {
+        let (mut worst, mut carry, mut carries) = (0, 0, 0_i128);
+        let weighted = |word: usize, value: i64| {
+            self.checksum_weights
+                .get(word)
+                .map_or(0, |&weight| i128::from(value) * i128::from(weight))
+        };
+        let inputs = self.values.iter().zip(&self.unweights).zip(&self.bits).enumerate();
+        for (word, (index, ((value, unweight), &bits))) in self.words.iter_mut().zip(inputs) {
             let exact = value * unweight;
             let rounded = (exact + ROUNDER) - ROUNDER;
             // An output too large to show a fraction has lost its low bits already.
             let distance = if exact.abs() > ROUNDER / 6.0 { 0.5 } else { (exact - rounded).abs() };
             worst = worst.max(distance.to_bits());
+            carries += weighted(index, carry);
             (*word, carry) =
                 balance((rounded as i64).clamp(-1 << 52, 1 << 52) + carry, bits.into());
         }
         // The last carry wraps around, and dies out within a few words.
-        for (word, &bits) in self.words.iter_mut().zip(&self.bits) {
+        for (index, (word, &bits)) in self.words.iter_mut().zip(&self.bits).enumerate() {
             if carry == 0 {
                 break;
             }
+            carries += weighted(index, carry);
             (*word, carry) = balance(i64::from(*word) + carry, bits.into());
         }
+        carries += weighted(0, carry);
         self.words[0] += carry as i32;
+        if let Some(word) = self.words.get_mut(subtrahend.word as usize) {
+            *word -= subtrahend.amount as i32;
+        }
+        if !self.checksum_weights.is_empty() {
+            let terms = self.words.iter().zip(&self.checksum_weights);
+            let words: i128 =
+                terms.map(|(&word, &weight)| i128::from(i64::from(word) * i64::from(weight))).sum();
+            let [words, carries] = [words, carries].map(|sum| <Modular>::of(sum).get().into());
+            self.sums.push(Sums { words, carries });
+        }
         worst
     }
 }
@@ -105,7 +135,8 @@ impl Transform for Cpu {
 
     fn square(&mut self, subtrahends: &[Subtrahend], mut spoil: bool) -> Result<Health, Error> {
         let mut worst = 0;
-        for subtrahend in subtrahends {
+        self.sums.clear();
+        for &subtrahend in subtrahends {
             self.weigh();
             if std::mem::take(&mut spoil) {
                 self.values[0] = f64::NAN;
@@ -113,10 +144,7 @@ impl Transform for Cpu {
             self.transform();
             self.spectrum.iter_mut().for_each(|point| *point *= *point);
             self.transform_back();
-            worst = worst.max(self.round_and_carry());
-            if let Some(word) = self.words.get_mut(subtrahend.word as usize) {
-                *word -= subtrahend.amount as i32;
-            }
+            worst = worst.max(self.round_and_carry(subtrahend));
         }
         Ok(Health::judge(f64::from_bits(worst)))
     }
@@ -149,6 +177,91 @@ impl Transform for Cpu {
         self.transform();
         self.spectrum.iter_mut().zip(factor).for_each(|(point, factor)| *point *= factor);
         self.transform_back();
-        Ok(Health::judge(f64::from_bits(self.round_and_carry())))
+        self.sums.clear();
+        Ok(Health::judge(f64::from_bits(self.round_and_carry(Subtrahend::NOTHING))))
+    }
+
+    fn sums(&mut self, _count: usize) -> Result<Vec<Sums>, Error> {
+        Ok(std::mem::take(&mut self.sums))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use minim_mersenne::Residue;
+
+    use super::*;
+    use crate::chain::Chain;
+    use crate::tests::faults::{Fault, telling_bit};
+    use crate::tests::layout;
+
+    impl Cpu {
+        /// An iteration with `fault` at a random place. A fault of a carry is made in the output that it joins.
+        fn square_wrongly(&mut self, subtrahend: Subtrahend, fault: Fault, random: &mut Rng) {
+            let (at, bit) = (random.usize(1..self.words.len()), random.u32(..17));
+            self.weigh();
+            match fault {
+                Fault::WordBit => {
+                    self.values[at] = f64::from(self.words[at] ^ 1 << bit) * self.weights[at]
+                }
+                Fault::Zeroed => self.values.fill(0.0),
+                Fault::SwappedWords => {
+                    self.words.swap(at, at - 1);
+                    self.weigh();
+                }
+                _ => {}
+            }
+            self.transform();
+            if fault == Fault::SpectrumBit {
+                let point = &mut self.spectrum[at / 2].re;
+                *point = f64::from_bits(point.to_bits() ^ telling_bit(random));
+            }
+            self.spectrum.iter_mut().for_each(|point| *point *= *point);
+            self.transform_back();
+            let output =
+                |word: usize| (self.values[word] * self.unweights[word]).round() as i64 % (1 << 52);
+            let carry = (0..at)
+                .fold(0, |carry, word| balance(output(word) + carry, self.bits[word].into()).1);
+            let error = match fault {
+                Fault::CarryBit => (carry ^ 1 << bit) - carry,
+                Fault::LostCarry => -carry,
+                Fault::WrongRounding => 1,
+                _ => 0,
+            };
+            self.values[at] += error as f64 / self.unweights[at];
+            self.round_and_carry(if fault == Fault::LostTwo {
+                Subtrahend::NOTHING
+            } else {
+                subtrahend
+            });
+        }
+    }
+
+    #[test]
+    fn a_whole_test_with_500_faults_of_each_kind_catches_all_and_ends_on_gmps_residue() {
+        let (layout, mut random) = (layout(9973, 512), Rng::with_seed(18));
+        let (mut cpu, mut chain, mut shift) = (Cpu::new(layout, true), Chain::new(layout), 1234);
+        let mut faults: Vec<_> =
+            Fault::ALL.repeat(500).into_iter().map(Some).chain([None; 5951]).collect();
+        random.shuffle(&mut faults);
+        let mut good = Residue::new(layout.exponent, 4).shifted(shift);
+        // After 20 iterations the residue is dense, so that each fault changes something.
+        for fault in [None; 20].into_iter().chain(faults) {
+            shift = 2 * shift % 9973;
+            let subtrahend = [layout.subtrahend((shift + 1) % 9973)];
+            for fault in fault.map(Some).into_iter().chain([None]) {
+                cpu.words = layout.split(&good);
+                chain.load(&cpu.words, &good);
+                match fault {
+                    Some(fault) => cpu.square_wrongly(subtrahend[0], fault, &mut random),
+                    None => drop(cpu.square(&subtrahend, false)),
+                }
+                let failed = chain.square(&subtrahend, &cpu.sums(1).unwrap());
+                assert_eq!(failed.is_some(), fault.is_some(), "{fault:?}");
+            }
+            good = layout.join(&cpu.words);
+        }
+        assert_eq!(good.unshifted_res64(shift).to_string(), "18157db4bc99e72a");
     }
 }

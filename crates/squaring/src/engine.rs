@@ -32,6 +32,9 @@ pub trait Engine {
     /// For testing the checks: the next squaring finds something that is no number in its data.
     fn spoil(&mut self);
 
+    /// For testing the checks: adds ±2^`bit` to the residue on the device, as a fault of its memory would.
+    fn disturb(&mut self, bit: u64, is_negative: bool) -> Result<(), Error>;
+
     /// An engine on the same device with more room for error. Its residue is yet to be loaded.
     fn safer(&self) -> Result<Box<dyn Engine>, Error>;
 
@@ -77,6 +80,8 @@ pub struct Health {
     pub roundoff: f64,
     /// Why the residue is not to be trusted, if it is not.
     pub suspicion: Option<Suspicion>,
+    /// The first step, counted from 1, at which the carry checksum failed, whatever the suspicion is.
+    pub wrong_step: Option<u64>,
 }
 
 /// A reason to redo recent work.
@@ -89,19 +94,27 @@ pub enum Suspicion {
     NotANumber,
     #[display("a block of GPU threads never received its carries")]
     Stalled,
+    #[display("the carry checksum failed")]
+    Checksum,
 }
 
 /// A residue as it was at one moment, which any thread can finish while the engine goes on.
-pub struct Snapshot(Box<dyn FnOnce() -> Residue + Send>);
+pub struct Snapshot(Box<dyn FnOnce() -> (Residue, Option<Suspicion>) + Send>);
 
 impl Snapshot {
-    pub fn new(finish: impl FnOnce() -> Residue + Send + 'static) -> Self {
+    pub fn new(finish: impl FnOnce() -> (Residue, Option<Suspicion>) + Send + 'static) -> Self {
         Self(Box::new(finish))
     }
 
-    /// The plain integer.
+    /// The plain integer, unless the engine has the checksum and that fails.
+    pub fn into_checked(self) -> Result<Residue, Suspicion> {
+        let (residue, suspicion) = (self.0)();
+        suspicion.map_or(Ok(residue), Err)
+    }
+
+    /// The plain integer whatever the checksum says, for a caller that has a check of its own.
     pub fn into_residue(self) -> Residue {
-        (self.0)()
+        (self.0)().0
     }
 }
 

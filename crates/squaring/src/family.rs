@@ -49,6 +49,7 @@ pub(crate) trait Plan: Send + Sync {
         &self,
         gpu: Option<&Rc<dyn Backend>>,
         layout: WordLayout,
+        has_checksum: bool,
     ) -> Result<Box<dyn Transform>, Error>;
 
     /// `None` if a library makes the choices that matter.

@@ -45,14 +45,20 @@ impl WordLayout {
             as u32
     }
 
+    /// That of each word, in order.
+    pub(crate) fn weight_numerators(self) -> impl Iterator<Item = u32> {
+        let (words, big_words) = (self.words(), self.big_words());
+        (0..words).scan(0, move |next, _| {
+            let numerator = *next;
+            *next = numerator + u32::from(numerator < big_words) * words - big_words;
+            Some(numerator)
+        })
+    }
+
     /// The bits in each word, in order.
     pub(crate) fn word_bits(self) -> impl Iterator<Item = u32> {
-        let (words, small_bits, big_words) = (self.words(), self.small_bits(), self.big_words());
-        (0..words).scan(0, move |numerator, _| {
-            let big = u32::from(*numerator < big_words);
-            *numerator = *numerator + big * words - big_words;
-            Some(small_bits + big)
-        })
+        let (small_bits, big_words) = (self.small_bits(), self.big_words());
+        self.weight_numerators().map(move |numerator| small_bits + u32::from(numerator < big_words))
     }
 
     /// 2^`bit`, for a bit below p.
@@ -101,6 +107,15 @@ impl WordLayout {
         }
         bytes.extend(pending.to_le_bytes());
         Residue::from_le_bytes(self.exponent, &bytes).plus(carry)
+    }
+
+    /// Carries are left unfinished, so one value has many spellings in words.
+    pub(crate) fn have_one_value(self, mut digits: Vec<i32>, others: &[i32]) -> bool {
+        digits
+            .iter_mut()
+            .zip(others)
+            .for_each(|(digit, other)| *digit = digit.wrapping_sub(*other));
+        self.join(&digits).is_zero()
     }
 }
 

@@ -9,6 +9,8 @@
 //! uses the irrational-base weighted transform of Crandall and Fagin (1994), but nothing outside
 //! this crate depends on that.
 
+mod chain;
+mod checksum;
 mod choose;
 mod cost;
 mod cpu;

@@ -96,10 +96,11 @@ impl Plan for LibraryPlan {
         &self,
         gpu: Option<&Rc<dyn Backend>>,
         layout: WordLayout,
+        has_checksum: bool,
     ) -> Result<Box<dyn Transform>, Error> {
         match (self.library, gpu) {
-            (Library::RustFft, _) => Ok(Box::new(Cpu::new(layout))),
-            (_, Some(gpu)) => Ok(Box::new(plain::open(gpu, layout)?)),
+            (Library::RustFft, _) => Ok(Box::new(Cpu::new(layout, has_checksum))),
+            (_, Some(gpu)) => Ok(Box::new(plain::open(gpu, layout, has_checksum)?)),
             (_, None) => Err(Error::WrongDevice { kind: self.kind() }),
         }
     }

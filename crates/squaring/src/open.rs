@@ -9,6 +9,7 @@ use minim_mersenne::Exponent;
 use crate::choose::{Choice, Request, choose};
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::family::Plan;
 use crate::tuning::Record;
 use crate::weighted::WeightedEngine;
 
@@ -36,15 +37,16 @@ impl Opened {
 pub fn open(exponent: Exponent, request: &Request) -> Result<Opened, Error> {
     let Choice { plan: rule, gpu, why_no_gpu } = choose(exponent, request)?;
     let backend = gpu.as_ref().map(Device::open).transpose()?;
+    let build =
+        |plan: &dyn Plan| WeightedEngine::new(backend.as_ref(), exponent, plan, request.checksum);
     let tuned = || {
         let record = Record::of(gpu.as_ref()?, rule.clone().tunable()?.as_ref());
         let plan = record.winner(exponent, request)?;
         // A longer winner may lack the memory that it once had.
-        Some(WeightedEngine::new(backend.as_ref(), exponent, plan.as_ref()))
+        Some(build(plan.as_ref()))
             .filter(|built| !built.as_ref().is_err_and(|error| error.blame() == Blame::Mismatch))
     };
-    let mut engine = tuned()
-        .unwrap_or_else(|| WeightedEngine::new(backend.as_ref(), exponent, rule.as_ref()))?;
+    let mut engine = tuned().unwrap_or_else(|| build(rule.as_ref()))?;
     let iteration_time = engine.check_known_answer()?;
     Ok(Opened { engine: Box::new(engine), gpu, why_no_gpu, iteration_time })
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use bytemuck::{Pod, Zeroable};
 use minim_gpu::{Backend, Buffer, Graph};
 
+use crate::checksum::Sums;
 use crate::engine::{Health, Slot, Suspicion};
 use crate::error::Error;
 use crate::layout::{Subtrahend, WordLayout};
@@ -30,27 +31,39 @@ pub(crate) struct Exchange {
     pub(crate) words: Buffer<i32>,
     pub(crate) subtrahends: Buffer<Subtrahend>,
     pub(crate) status: Buffer<Status>,
+    /// The checksum's, for each iteration of a run.
+    pub(crate) sums: Buffer<Sums>,
+    has_checksum: bool,
 }
 
 impl Exchange {
-    pub(crate) fn new(gpu: &dyn Backend, layout: WordLayout) -> Result<Self, Error> {
+    pub(crate) fn new(
+        gpu: &dyn Backend,
+        layout: WordLayout,
+        has_checksum: bool,
+    ) -> Result<Self, Error> {
         Ok(Self {
             length: layout.words(),
             words: Buffer::zeroed(gpu, layout.words() as usize)?,
             subtrahends: Buffer::zeroed(gpu, LONGEST_RUN)?,
             status: Buffer::zeroed(gpu, 1)?,
+            sums: Buffer::zeroed(gpu, LONGEST_RUN)?,
+            has_checksum,
         })
     }
 
     fn begin_run(&self, subtrahends: &[Subtrahend]) -> Result<(), minim_gpu::Error> {
         self.subtrahends.write(subtrahends)?;
+        if self.has_checksum {
+            self.sums.write(&vec![Sums::default(); subtrahends.len()])?;
+        }
         self.status.write(&[Status::default()])
     }
 
     fn await_run(&self) -> Result<Health, Error> {
         let status = self.status.read()?[0];
         if status.stalled != 0 {
-            return Ok(Health { roundoff: 0.0, suspicion: Some(Suspicion::Stalled) });
+            return Ok(Health::suspecting(Suspicion::Stalled));
         }
         Ok(Health::judge(f64::from_bits(u64::from(status.roundoff) << 32)))
     }
@@ -165,5 +178,9 @@ impl<L: Launches> Transform for Resident<L> {
         self.launches.begin()?;
         self.launches.end_product(multiplier)?;
         self.exchange.await_run()
+    }
+
+    fn sums(&mut self, count: usize) -> Result<Vec<Sums>, Error> {
+        Ok(self.exchange.sums.read_first(count)?)
     }
 }

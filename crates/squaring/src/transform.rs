@@ -1,5 +1,6 @@
 //! What each family builds: arithmetic on a residue that is held as words.
 
+use crate::checksum::Sums;
 use crate::engine::{Health, Slot, Suspicion};
 use crate::error::Error;
 use crate::layout::Subtrahend;
@@ -28,6 +29,10 @@ pub(crate) trait Transform {
     fn read_slot(&mut self, slot: Slot) -> Result<Vec<i32>, Error>;
 
     fn multiply(&mut self, slot: Slot) -> Result<Health, Error>;
+
+    /// The checksum's sums for the `count` squarings or the one product of the last call, if it was
+    /// opened with the checksum.
+    fn sums(&mut self, count: usize) -> Result<Vec<Sums>, Error>;
 }
 
 impl Health {
@@ -35,11 +40,19 @@ impl Health {
     pub(crate) fn judge(roundoff: f64) -> Self {
         // The GPU's kernels scale their figure, which turns a NaN into an absurdly large number.
         if roundoff.is_nan() || roundoff > 1e30 {
-            return Self { roundoff: 0.0, suspicion: Some(Suspicion::NotANumber) };
+            return Self::suspecting(Suspicion::NotANumber);
         }
-        Self {
-            roundoff,
-            suspicion: (roundoff > ROUNDOFF_LIMIT).then_some(Suspicion::Roundoff(roundoff)),
-        }
+        let suspicion = (roundoff > ROUNDOFF_LIMIT).then_some(Suspicion::Roundoff(roundoff));
+        Self { roundoff, suspicion, wrong_step: None }
+    }
+
+    pub(crate) fn suspecting(suspicion: Suspicion) -> Self {
+        Self { suspicion: Some(suspicion), ..Self::default() }
+    }
+
+    /// With the checksum's verdict. Round-off or a NaN says more of the cause, and stays the suspicion.
+    pub(crate) fn with_wrong_step(self, wrong_step: Option<u64>) -> Self {
+        let suspicion = self.suspicion.or(wrong_step.map(|_| Suspicion::Checksum));
+        Self { suspicion, wrong_step, ..self }
     }
 }

@@ -1,5 +1,5 @@
-//! What makes an [`Engine`] of any family's [`Transform`]: words, the shifted 2, and the known answer
-//! that each must give before it is trusted.
+//! What makes an [`Engine`] of any family's [`Transform`]: words, the shifted 2, the checksum, and the
+//! known answer that each must give before it is trusted.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use minim_gpu::Backend;
 use minim_mersenne::{Exponent, Residue};
 
+use crate::chain::Chain;
 use crate::engine::{Engine, Health, Prepared, Slot, Snapshot, Step};
 use crate::error::Error;
 use crate::families::fastest;
@@ -21,6 +22,8 @@ pub(crate) struct WeightedEngine {
     gpu: Option<Rc<dyn Backend>>,
     layout: WordLayout,
     transform: Box<dyn Transform>,
+    /// What follows the checksum, if it has that.
+    chain: Option<Chain>,
     spoil: bool,
     /// Whether it has given a known product.
     multiplies: bool,
@@ -32,10 +35,20 @@ impl WeightedEngine {
         gpu: Option<&Rc<dyn Backend>>,
         exponent: Exponent,
         plan: &dyn Plan,
+        has_checksum: bool,
     ) -> Result<Self, Error> {
         let layout = WordLayout { exponent, length: plan.length() };
-        let (kind, transform) = (plan.kind(), plan.open(gpu, layout)?);
-        Ok(Self { kind, gpu: gpu.cloned(), layout, transform, spoil: false, multiplies: false })
+        let (kind, transform) = (plan.kind(), plan.open(gpu, layout, has_checksum)?);
+        let chain = has_checksum.then(|| Chain::new(layout));
+        Ok(Self {
+            kind,
+            gpu: gpu.cloned(),
+            layout,
+            transform,
+            chain,
+            spoil: false,
+            multiplies: false,
+        })
     }
 
     /// Compares a few iterations with GMP's, and returns the time that one took.
@@ -50,7 +63,7 @@ impl WeightedEngine {
         let start = Instant::now();
         self.square(ITERATIONS.into(), Step::LucasLehmer { shift })?;
         let elapsed = start.elapsed();
-        if self.snapshot()?.into_residue() != expected.shifted(shift << ITERATIONS) {
+        if self.snapshot()?.into_checked() != Ok(expected.shifted(shift << ITERATIONS)) {
             return Err(Error::KnownAnswer { kind: self.kind(), length: self.length() });
         }
         Ok(elapsed / ITERATIONS)
@@ -64,7 +77,7 @@ impl WeightedEngine {
         self.hold(Slot(0))?;
         self.load(&b)?;
         self.multiply(Slot(0))?;
-        if self.snapshot()?.into_residue() != a.times(&b).shifted(shift) {
+        if self.snapshot()?.into_checked() != Ok(a.times(&b).shifted(shift)) {
             return Err(Error::KnownAnswer { kind: self.kind(), length: self.length() });
         }
         Ok(())
@@ -89,7 +102,9 @@ impl Engine for WeightedEngine {
     }
 
     fn load(&mut self, residue: &Residue) -> Result<(), Error> {
-        self.transform.write_words(&self.layout.split(residue))
+        let words = self.layout.split(residue);
+        self.chain.iter_mut().for_each(|chain| chain.load(&words, residue));
+        self.transform.write_words(&words)
     }
 
     fn square(&mut self, count: u64, step: Step) -> Result<Health, Error> {
@@ -101,7 +116,7 @@ impl Engine for WeightedEngine {
                 Some(layout.subtrahend((*shift + 1) % p))
             }
         });
-        let mut health = Health::default();
+        let (mut health, mut done) = (Health::default(), 0);
         while health.suspicion.is_none() {
             let run: Vec<Subtrahend> = subtrahends.by_ref().take(LONGEST_RUN).collect();
             if run.is_empty() {
@@ -109,17 +124,34 @@ impl Engine for WeightedEngine {
             }
             let latest = self.transform.square(&run, std::mem::take(&mut self.spoil))?;
             health = Health { roundoff: health.roundoff.max(latest.roundoff), ..latest };
+            if let Some(chain) = &mut self.chain {
+                let failed = chain.square(&run, &self.transform.sums(run.len())?);
+                health = health.with_wrong_step(failed.map(|step| done + step as u64 + 1));
+            }
+            done += run.len() as u64;
         }
         Ok(health)
     }
 
     fn snapshot(&mut self) -> Result<Snapshot, Error> {
         let (layout, words) = (self.layout, self.transform.read_words()?);
-        Ok(Snapshot::new(move || layout.join(&words)))
+        let check = self.chain.as_ref().map(Chain::end);
+        Ok(Snapshot::new(move || {
+            let residue = layout.join(&words);
+            let suspicion = check.and_then(|check| check(&words, &residue));
+            (residue, suspicion)
+        }))
     }
 
     fn spoil(&mut self) {
         self.spoil = true;
+    }
+
+    fn disturb(&mut self, bit: u64, is_negative: bool) -> Result<(), Error> {
+        let (Subtrahend { word, amount }, mut words) =
+            (self.layout.subtrahend(bit), self.transform.read_words()?);
+        words[word as usize] += if is_negative { -(amount as i32) } else { amount as i32 };
+        self.transform.write_words(&words)
     }
 
     fn safer(&self) -> Result<Box<dyn Engine>, Error> {
@@ -129,13 +161,14 @@ impl Engine for WeightedEngine {
         let plan = longer(self.kind)
             .or_else(|| fastest(EngineKind::ALL.into_iter().filter_map(longer), limits))
             .ok_or(Error::NoSaferLength { exponent, length })?;
-        let mut engine = Self::new(self.gpu.as_ref(), exponent, plan.as_ref())?;
+        let mut engine =
+            Self::new(self.gpu.as_ref(), exponent, plan.as_ref(), self.chain.is_some())?;
         engine.check_known_answer()?;
         Ok(Box::new(engine))
     }
 
     fn load_prepared(&mut self, Prepared { layout, words }: Prepared) -> Result<(), Error> {
-        if layout == self.layout {
+        if layout == self.layout && self.chain.is_none() {
             self.transform.write_words(&words)
         } else {
             self.load(&layout.join(&words))
@@ -144,6 +177,7 @@ impl Engine for WeightedEngine {
 
     fn reserve(&mut self, count: usize) -> Result<(), Error> {
         self.transform.reserve(count.max(1))?;
+        self.chain.iter_mut().for_each(|chain| chain.reserve(count.max(1)));
         if !self.multiplies {
             self.check_known_product()?;
             self.multiplies = true;
@@ -152,22 +186,25 @@ impl Engine for WeightedEngine {
     }
 
     fn hold(&mut self, slot: Slot) -> Result<(), Error> {
+        self.chain.iter_mut().for_each(|chain| chain.hold(slot));
         self.transform.hold(slot)
     }
 
     fn recall(&mut self, slot: Slot) -> Result<(), Error> {
+        self.chain.iter_mut().for_each(|chain| chain.recall(slot));
         self.transform.recall(slot)
     }
 
     fn multiply(&mut self, slot: Slot) -> Result<Health, Error> {
-        self.transform.multiply(slot)
+        let health = self.transform.multiply(slot)?;
+        let Some(chain) = &mut self.chain else { return Ok(health) };
+        let is_right = chain.multiply(slot, self.transform.sums(1)?[0]);
+        Ok(health.with_wrong_step((!is_right).then_some(1)))
     }
 
-    /// Carries are left unfinished, so one value has many spellings in words.
     fn equals(&mut self, slot: Slot) -> Result<bool, Error> {
-        let (mut difference, held) =
-            (self.transform.read_words()?, self.transform.read_slot(slot)?);
-        difference.iter_mut().zip(held).for_each(|(word, held)| *word = word.wrapping_sub(held));
-        Ok(self.layout.join(&difference).is_zero())
+        Ok(self
+            .layout
+            .have_one_value(self.transform.read_words()?, &self.transform.read_slot(slot)?))
     }
 }

@@ -23,6 +23,7 @@ impl Settings {
             device: self.local_device(),
             engine: options.engine.or(self.engine),
             length: options.length,
+            checksum: false,
         }
     }
 

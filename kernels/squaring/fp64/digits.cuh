@@ -6,7 +6,7 @@
 // over the parts of j: the thread's, the group's and the word's own. Whole bits are dropped from the
 // position of each run, which keeps place values in range.
 #pragma once
-#include "squaring/words.h"
+#include "squaring/two_pass/checksum.cuh"
 
 /// One part of a position.
 struct Position {
@@ -17,8 +17,16 @@ struct Position {
     u64 fixed_point;
 };
 
+/// A word's own weight in the checksum, divided by the whole powers of two in its position. A digit in
+/// place times this is an integer, and so is the thread's whole sum, which has at most 52 bits.
+struct ChecksumWeight {
+    double whole;      // below 2^25
+    double low, high;  // its parts below and above 2^13, for the carries, which are too wide for the whole
+};
+
 struct Weights {
     Position words[32];
+    ChecksumWeight checksum[32];
     const Position* slots;  // their unweights also undo the FFTs' scaling
     const Position* groups;
     u64 step;  // from one word's position to the next
@@ -69,6 +77,7 @@ public:
         double biased;
 
         DEVICE i64 amount() const { return place.count(biased); }
+        DEVICE double in_place() const { return biased - place.rounder(); }
     };
 
     DEVICE Digits(const Weights& weights, u32 group, u32 slot) : weights(weights) {
@@ -94,7 +103,7 @@ public:
     DEVICE void carry_through(int i, Carry& carry) { split(i, carry.biased + digits[i], carry); }
 
     /// Word i takes the whole of `carry`.
-    DEVICE void add(int i, Carry carry) { digits[i] += carry.biased - carry.place.rounder(); }
+    DEVICE void add(int i, Carry carry) { digits[i] += carry.in_place(); }
 
     DEVICE void subtract(int target, u32 amount) {
         const double in_place = amount * place(target).value();
@@ -102,9 +111,28 @@ public:
         UNROLL for (int i = 0; i < 32; i++) digits[i] = fma(i == target ? -1.0 : 0.0, in_place, digits[i]);
     }
 
+    /// Adds a carry into word i to the checksum.
+    DEVICE void sum_carry(int i, Carry carry) {
+        low_carries = fma(carry.in_place(), weights.checksum[i].low, low_carries);
+        high_carries = fma(carry.in_place(), weights.checksum[i].high, high_carries);
+    }
+
+    /// The same for one that is no wider than a digit.
+    DEVICE void sum_small_carry(int i, Carry carry) {
+        low_carries = fma(carry.in_place(), weights.checksum[i].whole, low_carries);
+    }
+
+    DEVICE ThreadSums sums() const {
+        double words = 0;
+        UNROLL for (int i = 0; i < 32; i++) words = fma(digits[i], weights.checksum[i].whole, words);
+        const u64 low = __double2ll_rn(low_carries), high = __double2ll_rn(high_carries);
+        return {__double2ll_rn(words), i64(low + (high << 13))};
+    }
+
 private:
     const Weights& weights;
     Position first;
+    double low_carries = 0, high_carries = 0;
     double digits[32];  // each at its place value
 
     DEVICE PlaceValue place(int i) const { return PlaceValue(first.fixed_point + weights.words[i].fixed_point); }
@@ -114,6 +142,6 @@ private:
         const double sum = biased - carry.place.rounder();
         carry.place.advance(weights.step);
         carry.biased = sum + carry.place.rounder();
-        digits[i] = sum - (carry.biased - carry.place.rounder());
+        digits[i] = sum - carry.in_place();
     }
 };

@@ -10,7 +10,7 @@
 // absorbs is below 2^30, and a digit can be doubled.
 #pragma once
 #include "squaring/hybrid/points.cuh"
-#include "squaring/words.h"
+#include "squaring/two_pass/checksum.cuh"
 
 /// A weight or an unweight in both planes.
 struct alignas(8) Weight {
@@ -21,6 +21,12 @@ struct alignas(8) Weight {
 /// Two words' own, for one load.
 struct alignas(16) WeightPair {
     Weight words[2];
+};
+
+/// Four words' own in the checksum, from 0 to 2^26. There is one copy to read while rounding and one for
+/// afterwards: the compiler would hold a single one in registers meanwhile.
+struct alignas(16) ChecksumWeights {
+    i32 words[4];
 };
 
 /// A thread's part of the weights. The exact plane has it in its twiddles.
@@ -35,6 +41,7 @@ struct alignas(16) SlotWeights {
 struct Weights {
     const WeightPair* unweights;  // [group][word / 2]
     const WeightPair* weights;    // likewise, and halved
+    const ChecksumWeights* checksum;  // [group][copy][word / 4]
     const SlotWeights* slots;
     const u32* group_fractions;
     u32 word_fractions[32];
@@ -102,15 +109,39 @@ public:
         UNROLL for (int i = 0; i < 32; i++) digits[i] -= i == target ? amount : 0;
     }
 
+    /// Adds a carry into word i to the checksum.
+    DEVICE void sum_carry(int i, Carry carry) {
+        carries = multiply_add_now(carry.amount(), double_if(!wraps(i), checksum_weight(i, i % RUN_LENGTH == 0)), carries);
+    }
+
+    /// The same for one that is no wider than a digit.
+    DEVICE void sum_small_carry(int i, Carry carry) {
+        carries = multiply_add(double_if(!wraps(i), i32(carry.amount())), checksum_weight(i, 1), carries);
+    }
+
+    /// As in `weighted`, a term is doubled unless its weight wraps around. So the sums are twice the true ones.
+    DEVICE ThreadSums sums() const {
+        i64 words = 0;
+        UNROLL for (int i = 0; i < 32; i++) {
+            words = multiply_add(double_if(!wraps(i), digits[i]), checksum_weight(i, 1), words);
+        }
+        return {words, carries};
+    }
+
 private:
     const Weights& weights;
     const u32 group;
     const SlotWeights own;
     const u32 first_fraction;
     i32 digits[32];
+    i64 carries = 0;
 
     DEVICE u32 fraction(int i) const { return first_fraction + weights.word_fractions[i]; }
     DEVICE bool wraps(int i) const { return fraction(i) < own.fraction; }
+
+    DEVICE i32 checksum_weight(int i, int copy) const {
+        return load_constant(weights.checksum + group * 16 + copy * 8 + i / 4).words[i % 4];
+    }
 
     DEVICE Weight of_word(const WeightPair* table, int i) const {
         return load_constant(table + group * 16 + i / 2).words[i % 2];

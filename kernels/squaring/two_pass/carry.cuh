@@ -18,6 +18,7 @@ class Words {
     DEVICE i64 round_run(int run, const Point (&v)[16], Roundoff& roundoff) {
         Digits::Carry carry = digits.carry_into(run * RUN_LENGTH, 0);
         UNROLL for (int i = run * RUN_LENGTH; i < (run + 1) * RUN_LENGTH; i++) {
+            if (CHECKSUM && i > run * RUN_LENGTH) digits.sum_carry(i, carry);
             digits.round(i, i % 2 ? -v[i / 2].y : v[i / 2].x, carry, roundoff);
         }
         return carry.amount();
@@ -27,7 +28,9 @@ class Words {
     /// whole, which the least number of bits in a word makes harmless.
     DEVICE void absorb(int run, i64 amount) {
         Digits::Carry carry = digits.carry_into(run * RUN_LENGTH, amount);
+        if (CHECKSUM) digits.sum_carry(run * RUN_LENGTH, carry);
         digits.carry_through(run * RUN_LENGTH, carry);
+        if (CHECKSUM) digits.sum_small_carry(run * RUN_LENGTH + 1, carry);
         digits.add(run * RUN_LENGTH + 1, carry);
     }
 
@@ -53,6 +56,9 @@ public:
     DEVICE void weigh(Point (&v)[16]) const {
         UNROLL for (int i = 0; i < 16; i++) v[i] = {digits.weighted(2 * i), digits.weighted(2 * i + 1)};
     }
+
+    /// The checksum's sums, once the words have been carried.
+    DEVICE ThreadSums sums() const { return digits.sums(); }
 
     /// Takes the conjugates of the convolution's outputs.
     DEVICE void carry(const Point (&v)[16], const CarryExchange& exchange, Subtrahend subtrahend, Status* status) {

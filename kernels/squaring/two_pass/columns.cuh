@@ -9,6 +9,7 @@ struct Columns {
     const Subtrahend* subtrahends;  // [iteration]
     Status* status;
     CarryBuffers carries;
+    Checksum checksum;
     Twiddles<ColumnShape> twiddles;
     Weights weights;
 };
@@ -48,6 +49,7 @@ template <Directions DIRECTIONS> DEVICE void carry_next_group(const Columns& col
         Words words(columns.weights, ticket.group, slot);
         const CarryExchange exchange(columns.carries, ticket, slot);
         words.carry(v, exchange, columns.subtrahends[ticket.iteration], columns.status);
+        if (CHECKSUM) columns.checksum.add(words.sums(), ticket.iteration, ticket.group, slot);
         DIRECTIONS & OUTWARD ? words.weigh(v) : words.write(columns.words);
     });
 }

@@ -2,10 +2,11 @@
 //!
 //! Each piece has a new shift, so the same answer comes from other data. It runs on from one known
 //! residue to the next for as long as the phase has time, which suits fast and slow devices alike.
+//! The carry checksum names the iteration that goes wrong, and the known residue checks the checksum.
 
 use minim_job::{Fault, FaultKind};
 use minim_mersenne::{Exponent, Residue};
-use minim_squaring::{Engine, Error, Step, Suspicion};
+use minim_squaring::{Engine, Error, Health, Step, Suspicion};
 
 use super::ll_choice::{self, Size};
 use super::{Attempt, Target, Work};
@@ -45,15 +46,25 @@ impl Squaring {
         self.exponent.shift_after(self.shift, self.iteration)
     }
 
-    /// Returns what has destroyed the residue, if anything has. High round-off is left to the answer.
-    fn square(&mut self, count: u64) -> Result<Option<Suspicion>, Error> {
-        let health =
-            self.engine.square(count, Step::LucasLehmer { shift: self.current_shift() })?;
+    /// Returns how the piece has failed on its way to `known`, if it has. High round-off alone is no failure.
+    fn square(&mut self, count: u64, known: KnownResidue) -> Result<Option<Attempt>, Error> {
+        let step = Step::LucasLehmer { shift: self.current_shift() };
+        let Health { suspicion, wrong_step, .. } = self.engine.square(count, step)?;
+        let place = wrong_step.map(|steps| format!(", at iteration {}", self.iteration + steps));
         self.iteration += count;
-        Ok(health.suspicion.filter(|suspicion| !matches!(suspicion, Suspicion::Roundoff(_))))
+        let found = |cause: Suspicion| {
+            self.mismatch(known, format!("{cause}{}", place.as_deref().unwrap_or_default()))
+        };
+        Ok(match suspicion {
+            Some(cause @ (Suspicion::NotANumber | Suspicion::Stalled)) => {
+                Some(Attempt::NoAnswer(found(cause)))
+            }
+            _ => wrong_step.map(|_| Attempt::Wrong(found(Suspicion::Checksum))),
+        })
     }
 
-    fn inject(&mut self, fault: Fault) -> Result<Option<Suspicion>, Error> {
+    /// `flip` and `zero` go in by a load, past the checksum, so that they rehearse the known residue.
+    fn inject(&mut self, fault: Fault, known: KnownResidue) -> Result<Option<Attempt>, Error> {
         let corrupted = match fault.kind {
             // The lowest bit shows in the res64, even if no squaring follows.
             FaultKind::Flip => {
@@ -62,7 +73,10 @@ impl Squaring {
             FaultKind::Zero => Residue::new(self.exponent, 0),
             FaultKind::NotANumber => {
                 self.engine.spoil();
-                return self.square(1);
+                return self.square(1, known);
+            }
+            FaultKind::Unseen => {
+                return self.engine.disturb(self.current_shift(), false).map(|()| None);
             }
         };
         self.engine.load(&corrupted).map(|()| None)
@@ -76,7 +90,13 @@ impl Squaring {
     }
 
     fn check(&mut self, known: KnownResidue) -> Result<Attempt, Error> {
-        let found = self.engine.snapshot()?.into_residue().unshifted_res64(self.current_shift());
+        let found = match self.engine.snapshot()?.into_checked() {
+            Ok(residue) => residue.unshifted_res64(self.current_shift()),
+            Err(cause) => {
+                let found = format!("{cause}, on the words of iteration {}", self.iteration);
+                return Ok(Attempt::Wrong(self.mismatch(known, found)));
+            }
+        };
         if found != known.res64 {
             return Ok(Attempt::Wrong(self.mismatch(known, format!("res64 {found}"))));
         }
@@ -106,24 +126,24 @@ impl Work for Squaring {
             let stop_at = fault.map_or(known.iteration, |fault| fault.at.min(known.iteration));
             let has_time =
                 |next: &KnownResidue| pacer.has_time_for(next.iteration - known.iteration);
-            let suspicion = if self.iteration < stop_at {
+            let failed = if self.iteration < stop_at {
                 let Some(count) = pacer.begin_slice(stop_at - self.iteration) else {
                     return Ok(Attempt::Abandoned);
                 };
-                let suspicion = self.square(count)?;
+                let failed = self.square(count, known)?;
                 pacer.end_slice(count, count);
-                suspicion
+                failed
             } else if stop_at == known.iteration && !is_replay && next.is_some_and(has_time) {
                 self.end = Some(end + 1);
                 None
             } else if let Some(fault) = fault.take() {
-                self.inject(fault)?
+                self.inject(fault, known)?
             } else {
                 pacer.end_turn();
                 return self.check(known);
             };
-            if let Some(suspicion) = suspicion {
-                return Ok(Attempt::NoAnswer(self.mismatch(known, suspicion.to_string())));
+            if let Some(failed) = failed {
+                return Ok(failed);
             }
         }
     }

@@ -73,7 +73,12 @@ fn candidates(target: &Target) -> Vec<Candidate> {
 /// The request for `exponent`. A card is tuned only at the lengths of its real tests, so where this
 /// one's is not among them, it gets the engine that tuning chose at the usual exponent.
 pub(super) fn request(target: &Target, exponent: Exponent) -> Result<Request, Error> {
-    let request = Request { device: target.device.clone(), engine: target.engine, length: None };
+    let request = Request {
+        device: target.device.clone(),
+        engine: target.engine,
+        length: None,
+        checksum: true,
+    };
     let is_tuned = |p| Tuner::new(p, &request).map(|tuner| tuner.is_some_and(|it| it.is_done()));
     if target.engine.is_some() || is_tuned(exponent)? || !is_tuned(usual_exponent())? {
         return Ok(request);

@@ -53,7 +53,7 @@ impl Pattern {
 /// What `fault` makes of a word of memory.
 pub(super) fn corrupt(fault: Fault, word: u64) -> u64 {
     match fault.kind {
-        FaultKind::Flip => word ^ 1 << (fault.at % 64),
+        FaultKind::Flip | FaultKind::Unseen => word ^ 1 << (fault.at % 64),
         FaultKind::Zero => 0,
         FaultKind::NotANumber => f64::NAN.to_bits(),
     }

@@ -17,6 +17,7 @@ pub struct Squarings {
     pub shift: u64,
     pub roundoff_errors: u32,
     pub jacobi_errors: u32,
+    pub checksum_errors: u32,
     pub gerbicz_errors: u32,
     pub zeroed_errors: u32,
     pub invalid_errors: u32,
@@ -60,9 +61,10 @@ impl Squarings {
         serde_json::to_string(&line).expect("a result is plain data")
     }
 
-    /// Prime95's saturating counters and flags.
+    /// Prime95's saturating counters and flags. The first is for its own check by sums of FFT data.
     fn error_code(self) -> u32 {
-        self.jacobi_errors.min(15) << 4
+        self.checksum_errors.min(15)
+            | self.jacobi_errors.min(15) << 4
             | self.roundoff_errors.min(63) << 8
             | self.zeroed_errors.min(1) << 14
             | self.invalid_errors.min(15) << 16
@@ -89,8 +91,11 @@ impl ResultLine for LlResult {
         let Self { exponent, res64, squarings } = *self;
         let status = if res64.is_some() { "C" } else { "P" };
         let findings = LlFindings { status, res64: res64.unwrap_or(Res64(0)) };
-        let errors =
+        let mut errors =
             json!({ "Roundoff": squarings.roundoff_errors, "Jacobi": squarings.jacobi_errors });
+        if squarings.checksum_errors > 0 {
+            errors["Checksum"] = squarings.checksum_errors.into();
+        }
         squarings.line(exponent, "LL", findings, errors, Origin::new("", author, finished))
     }
 }
@@ -205,10 +210,13 @@ mod tests {
             roundoff_errors: 2,
             zeroed_errors: 3,
             invalid_errors: 1,
+            checksum_errors: 17,
             ..Squarings::default()
         };
         let result = LlResult { squarings, ..m9973() };
-        assert_eq!(parsed(&result, &Author::default())["error-code"], "000142F0");
+        let line = parsed(&result, &Author::default());
+        assert_eq!(line["error-code"], "000142FF");
+        assert_eq!(line["errors"], json!({ "Roundoff": 2, "Jacobi": 99, "Checksum": 17 }));
     }
 
     #[test]

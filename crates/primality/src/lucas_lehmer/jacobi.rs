@@ -10,7 +10,7 @@ use minim_mersenne::{Res64, Residue};
 use super::state::LlState;
 use crate::background::Background;
 use crate::failures::{Failure, Rollback};
-use crate::history::{State, warn_of};
+use crate::history::warn_of;
 use crate::run::{Check, End, Keep, Next, Run};
 use crate::{Error, Status};
 
@@ -66,6 +66,8 @@ impl Check for Jacobi {
         let is_due = needs_state || run.fixed_captures().any(|at| at == run.iteration);
         if is_due && run.may_capture() {
             run.capture(Keep::InMemory, report)?;
+        } else if !is_near_end {
+            run.keep_recent()?;
         }
         run.finish_check(Duration::ZERO, report).map(drop)
     }
@@ -144,18 +146,20 @@ impl Run<Jacobi> {
         if !self.finish_capture(Duration::MAX, report)? {
             return Ok(Next::Yield);
         }
-        let state = Arc::new(self.snapshot()?());
-        match (state.instant_check(), self.check.unconfirmed_prime.take()) {
-            (Err(failure), _) => self.fail(failure, report)?,
-            (_, Some(first)) if state.residue.is_zero() => {
+        let state = match self.snapshot()?() {
+            Ok(state) => Arc::new(state),
+            Err(failure) => return self.fail(failure, report).map(|()| Next::Yield),
+        };
+        match self.check.unconfirmed_prime.take() {
+            Some(first) if state.residue.is_zero() => {
                 return Ok(self.end(&first, Status::Prime));
             }
-            (_, Some(_)) => self.fail(Failure::FalsePrime, report)?,
-            (_, None) if state.iteration < self.last && !self.is_rehearsal => {
+            Some(_) => self.fail(Failure::FalsePrime, report)?,
+            None if state.iteration < self.last && !self.is_rehearsal => {
                 self.history.good = state;
                 return self.end_at_good(report).map(Next::End);
             }
-            (_, None) => self.check.ending = Some(state),
+            None => self.check.ending = Some(state),
         }
         Ok(Next::Yield)
     }

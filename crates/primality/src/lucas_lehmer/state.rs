@@ -27,6 +27,10 @@ pub(crate) fn last_iteration(exponent: Exponent) -> u64 {
     exponent.get() - 2
 }
 
+fn has_sound_symbols(residue: &Residue) -> bool {
+    residue.plus(-2).jacobi() != 1 && residue.plus(2).jacobi() != -1
+}
+
 impl LlState {
     pub(crate) fn seed(exponent: Exponent, shift: u64) -> Self {
         Self { iteration: 0, shift, residue: Residue::new(exponent, 4) }
@@ -39,7 +43,7 @@ impl LlState {
         if self.iteration == 0 {
             return self.residue == Residue::new(self.residue.exponent(), 4);
         }
-        self.residue.plus(-2).jacobi() != 1 && self.residue.plus(2).jacobi() != -1
+        has_sound_symbols(&self.residue)
     }
 
     /// Whether a test can be saved here.
@@ -82,6 +86,11 @@ impl State for LlState {
         let mut flips = (0..20).map(|bit| residue.with_bit_flipped(bit));
         let visible = flips.find(|flipped| flipped.squared().plus(-4).jacobi() == 1);
         visible.unwrap_or_else(|| residue.with_bit_flipped(0))
+    }
+
+    fn unseen_bit(residue: &Residue) -> u64 {
+        let mut bits = 0..residue.exponent().get();
+        bits.find(|&bit| has_sound_symbols(&residue.with_bit_flipped(bit))).unwrap_or(0)
     }
 
     fn encode(&self, errors: ErrorCounts) -> Vec<u8> {

@@ -81,7 +81,7 @@ impl<F: FnMut(Moment) -> Option<Misbehaviour>> Script for Faults<F> {
 
     /// A misbehaviour here spoils the copy, and not the engine's residue.
     fn snapshot(&self, sound: &mut dyn Engine) -> Done<Snapshot> {
-        self.consult(sound, Action::Snapshot).map(|(value, _)| Snapshot::new(|| value))
+        self.consult(sound, Action::Snapshot).map(|(value, _)| Snapshot::new(|| (value, None)))
     }
 }
 

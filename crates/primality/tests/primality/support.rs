@@ -18,7 +18,7 @@ pub fn engine() -> Box<dyn Engine> {
 }
 
 pub fn engine_for(exponent: Exponent) -> Box<dyn Engine> {
-    let request = Request { device: DeviceChoice::Cpu, ..Request::default() };
+    let request = Request { device: DeviceChoice::Cpu, checksum: true, ..Request::default() };
     minim_squaring::open(exponent, &request).unwrap().engine
 }
 
@@ -86,6 +86,10 @@ impl Engine for Scripted {
 
     fn spoil(&mut self) {
         self.sound.spoil();
+    }
+
+    fn disturb(&mut self, bit: u64, is_negative: bool) -> Done<()> {
+        self.sound.disturb(bit, is_negative)
     }
 
     fn reserve(&mut self, count: usize) -> Done<()> {

@@ -1,8 +1,10 @@
 //! Every engine against GMP. The CUDA engines run their shipped kernels on the CPU shim.
 
 mod engines;
+pub(crate) mod faults;
 mod nvrtc;
 mod products;
+mod saboteur;
 mod tuning;
 mod vkfft;
 
@@ -39,7 +41,7 @@ fn engine_on(
     layout: WordLayout,
 ) -> WeightedEngine {
     let plan = kind.plan(layout.length, gpu.map(|gpu| gpu.limits())).unwrap();
-    WeightedEngine::new(gpu, layout.exponent, plan.as_ref()).unwrap()
+    WeightedEngine::new(gpu, layout.exponent, plan.as_ref(), true).unwrap()
 }
 
 /// The plan of an untuned H100.
@@ -58,7 +60,7 @@ pub(crate) fn name(plan: &dyn Plan) -> String {
 }
 
 fn value(engine: &mut dyn Engine) -> Residue {
-    engine.snapshot().unwrap().into_residue()
+    engine.snapshot().unwrap().into_checked().unwrap()
 }
 
 /// What the engine thinks of `count` squarings.

@@ -17,7 +17,7 @@ pub(crate) fn compile(program: &Program, limits: &Limits) -> Compiled {
 #[test]
 fn the_plain_kernels_compile_without_spills() {
     for limits in [Limits::GTX_1080_TI, Limits::RTX_2080, Limits::H100] {
-        for program in [plain::program(plain::RUN_LENGTH), slots::program()] {
+        for program in [plain::program(plain::RUN_LENGTH, true), slots::program()] {
             for kernel in compile(&program, &limits).kernels() {
                 assert_eq!(kernel.stack_bytes, 0, "{kernel:?}");
             }

@@ -39,7 +39,7 @@ impl PlanTimer {
         timed: Duration,
         lap: Duration,
     ) -> Result<Self, Error> {
-        let mut reference = WeightedEngine::new(Some(gpu), exponent, rule)?;
+        let mut reference = WeightedEngine::new(Some(gpu), exponent, rule, false)?;
         let rough = reference.check_known_answer()?;
         let iterations_in = |each: Duration| (lap.div_duration_f64(each) as u64).max(1);
         let failed = || Error::KnownAnswer { kind: rule.kind(), length: rule.length() };
@@ -62,7 +62,7 @@ impl PlanTimer {
 
     /// The time of `plan` on the same scale, or `None` if it computes wrongly.
     pub(crate) fn time(&mut self, plan: &dyn Plan) -> Result<Option<f64>, Error> {
-        let mut rival = WeightedEngine::new(Some(&self.gpu), self.start.exponent(), plan)?;
+        let mut rival = WeightedEngine::new(Some(&self.gpu), self.start.exponent(), plan, false)?;
         rival.load(&self.start)?;
         // The first lap pays for loading the kernels and their graphs.
         let mut is_sound = self.laps.time_one(&mut rival)?.is_some();

@@ -13,9 +13,10 @@ use bytemuck::{Pod, Zeroable};
 use minim_gpu::Error;
 
 use super::argument::Argument;
-use super::float_twiddles;
 use super::prime_field::{Complex, PrimeField};
 use super::shape::{Shape, Tile};
+use super::{checksum_weights, float_twiddles};
+use crate::checksum::{Checksum, Modular};
 use crate::layout::WordLayout;
 
 /// Laid out as `Weight` in hybrid/digits.cuh.
@@ -41,7 +42,8 @@ type TwiddlePair = [[i32; 2]; 2];
 
 const ONE: Complex = [1, 0];
 
-/// Appends `Twiddles` to both kernels' arguments, and `Weights` to that of the columns.
+/// Appends `Twiddles` to both kernels' arguments, with the checksum's tables before it and `Weights`
+/// after it for the columns.
 pub(super) fn push_tables(
     rows: &mut Argument,
     columns: &mut Argument,
@@ -49,7 +51,21 @@ pub(super) fn push_tables(
     layout: WordLayout,
 ) -> Result<(), Error> {
     let field = PrimeField::for_points(shape.points());
-    let tables = Tables { shape, layout, field, nth_root_of_two: field.nth_root_of_two() };
+    let tables = Tables {
+        shape,
+        layout,
+        field,
+        nth_root_of_two: field.nth_root_of_two(),
+        checksum: Checksum::new(layout),
+    };
+    // A thread's sums are twice the true ones, and its words' own weights include its group's.
+    let half = Modular::of(2).inverse();
+    checksum_weights::push(
+        columns,
+        shape,
+        |word| tables.checksum.weight(word) * half,
+        |_| Modular::of(1),
+    )?;
     float_twiddles::push::<f32>(rows, shape.row_tile(), shape.row_pairs(), shape.points())?;
     tables.push_row_twiddles(rows)?;
     float_twiddles::push::<f32>(columns, shape.column_tile(), shape.columns(), shape.points())?;
@@ -62,6 +78,7 @@ struct Tables {
     layout: WordLayout,
     field: PrimeField,
     nth_root_of_two: Complex,
+    checksum: Checksum,
 }
 
 impl Tables {
@@ -155,6 +172,13 @@ impl Tables {
             .unzip();
         argument.push_table(&unweights)?;
         argument.push_table(&weights)?;
+        let in_checksum = |start| {
+            array::from_fn::<_, 32, _>(|i| {
+                self.checksum.weight(start + shape.word_offset(i as u32)).get()
+            })
+        };
+        argument
+            .push_table(&starts.clone().map(|start| [in_checksum(start); 2]).collect::<Vec<_>>())?;
 
         // Dividing by Q too leaves the rough result in multiples of Q.
         let scale = f64::from(shape.points()) * field.prime as f64;

@@ -45,10 +45,12 @@ pub(super) fn open(
     shared: &Rc<dyn Backend>,
     layout: WordLayout,
     plan: &TwoPassPlan,
+    has_checksum: bool,
 ) -> Result<Resident<TwoPass>, crate::error::Error> {
     let (gpu, shape) = (shared.as_ref(), plan.shape);
-    let [rows, columns_begin, columns, columns_end] = plan.squaring_program().kernels_on(gpu)?;
-    let exchange = Exchange::new(gpu, layout)?;
+    let [rows, columns_begin, columns, columns_end] =
+        plan.squaring_program(has_checksum).kernels_on(gpu)?;
+    let exchange = Exchange::new(gpu, layout, has_checksum)?;
     let matrix = Buffer::zeroed(gpu, plan.matrix_points())?;
     let runs = (shape.groups() * shape.rows()) as usize;
     let (narrow, wide) = (Buffer::zeroed(gpu, runs)?, Buffer::zeroed(gpu, runs)?);
@@ -62,6 +64,7 @@ pub(super) fn open(
         exchange.status.address(),
         narrow.address(),
         wide.address(),
+        exchange.sums.address(),
     ]);
     match plan.numbers {
         Numbers::Fp64 => fp64::push_tables(&mut of_rows, &mut of_columns, shape, layout)?,

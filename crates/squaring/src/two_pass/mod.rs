@@ -7,6 +7,7 @@
 mod argument;
 mod block;
 mod changes;
+mod checksum_weights;
 mod float_twiddles;
 mod fp64;
 mod hybrid;
@@ -92,9 +93,10 @@ impl Plan for TwoPassPlan {
         &self,
         gpu: Option<&Rc<dyn Backend>>,
         layout: WordLayout,
+        has_checksum: bool,
     ) -> Result<Box<dyn Transform>, Error> {
         let gpu = gpu.ok_or(Error::WrongDevice { kind: self.kind() })?;
-        Ok(Box::new(launches::open(gpu, layout, self)?))
+        Ok(Box::new(launches::open(gpu, layout, self, has_checksum)?))
     }
 
     fn tunable(self: Arc<Self>) -> Option<Arc<dyn Tunable>> {
@@ -104,7 +106,7 @@ impl Plan for TwoPassPlan {
 
 impl Tunable for TwoPassPlan {
     fn program(&self) -> Program {
-        self.squaring_program()
+        self.squaring_program(false)
     }
 
     fn variants(&self, limits: &Limits, is_thorough: bool) -> Vec<Variant> {

@@ -60,9 +60,10 @@ impl TwoPassPlan {
         self.columns.resident * limits.multiprocessors > turns
     }
 
-    pub(super) fn squaring_program(&self) -> Program {
+    pub(super) fn squaring_program(&self, has_checksum: bool) -> Program {
         let kernels = &["rows", "columns_begin", "columns", "columns_end"];
-        Program::new(minim_kernels::TWO_PASS, &self.defines(), kernels)
+        let defines = [self.defines(), vec![("CHECKSUM", has_checksum.into())]].concat();
+        Program::new(minim_kernels::TWO_PASS, &defines, kernels)
     }
 
     pub(super) fn multiplying_program(&self) -> Program {

@@ -55,7 +55,13 @@ impl Kind for Ll {
     fn run(&self, context: &mut Context, report: Report) -> Result<Ending, Error> {
         let (exponent, iterations) = (self.exponent, self.effort().squarings());
         let checkpoints = context.saved(self).map(Checkpoints::new);
-        let test = Test { exponent, iterations, verb: "testing", header: Some(PrpllHeader::LL) };
+        let test = Test {
+            exponent,
+            iterations,
+            verb: "testing",
+            checksum: true,
+            header: Some(PrpllHeader::LL),
+        };
         let (engine, run) = test.open(context, checkpoints.as_ref(), report)?;
         if let (Some(importer), Some(checkpoints)) = (&run.importer, &checkpoints) {
             importer.import_ll(checkpoints, report)?;

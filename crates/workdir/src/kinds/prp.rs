@@ -122,7 +122,13 @@ impl Kind for Prp {
             (self.other_type().unwrap_or_default(), self.effort().squarings());
 
         let mut files = context.saved(self).map(|_| self.files(context.folder));
-        let test = Test { exponent, iterations, verb: "testing", header: Some(PrpllHeader::PRP) };
+        let test = Test {
+            exponent,
+            iterations,
+            verb: "testing",
+            checksum: false,
+            header: Some(PrpllHeader::PRP),
+        };
         let (mut engine, run) =
             test.open(context, files.as_ref().map(PrpFiles::checkpoints).as_ref(), report)?;
         if let (Some(importer), Some(files)) = (&run.importer, &mut files) {

@@ -7,7 +7,7 @@ use minim_gimps::{ResultLine, Squarings};
 use minim_job::{Event, Job, Pace, Report, Stop};
 use minim_mersenne::{Exponent, Res64};
 use minim_primality::{Checkpoints, Status, TestOptions};
-use minim_squaring::{Engine, MAX_EXPONENT};
+use minim_squaring::{Engine, MAX_EXPONENT, Request};
 
 use super::kind::{Context, Ending, Kind, SavedProgress};
 use crate::import_test::Importer;
@@ -22,6 +22,8 @@ pub(super) struct Test {
     pub(super) iterations: u64,
     /// What it is doing to its number, such as `testing`.
     pub(super) verb: &'static str,
+    /// Whether it needs the carry checksum, for want of Gerbicz's check.
+    pub(super) checksum: bool,
     /// How AutoPrimeNet expects its progress, if it looks for any.
     pub(super) header: Option<PrpllHeader>,
 }
@@ -47,13 +49,16 @@ impl Test {
         checkpoints: Option<&Checkpoints>,
         report: Report,
     ) -> Result<(Box<dyn Engine>, TestRun<'a>), Error> {
-        let (Self { exponent, verb, .. }, &Context { folder, options: asked, stop, .. }) =
+        let (Self { exponent, verb, checksum, .. }, &Context { folder, options: asked, stop, .. }) =
             (self, context);
         let (settings, mut options) = (&folder.settings, test_options(asked));
         options.check_interval = settings.check_every.map_or(options.check_interval, Into::into);
         let goal = options.goal_up_to(self.iterations);
         settings.tune_if_new(exponent, goal, asked, stop, report);
-        let opened = minim_squaring::open(exponent, &settings.engine_request(asked))?;
+        let opened = minim_squaring::open(
+            exponent,
+            &Request { checksum, ..settings.engine_request(asked) },
+        )?;
         if let (Some(checkpoints), true) = (checkpoints, asked.fresh) {
             start::start_over(checkpoints.generations(), report)?;
         }
@@ -156,6 +161,7 @@ pub(super) fn squarings(test: &minim_primality::TestOutcome) -> Squarings {
         shift: test.shift,
         roundoff_errors: counts.roundoff,
         jacobi_errors: counts.jacobi,
+        checksum_errors: counts.checksum,
         gerbicz_errors: counts.gerbicz,
         zeroed_errors: counts.zeroed,
         invalid_errors: counts.invalid,

@@ -39,7 +39,7 @@ fn needs_fp64_unit(instruction: &str) -> bool {
 /// Compiles both programs of `plan`, and requires its blocks to fit with few spills.
 fn compile_plan(plan: &TwoPassPlan, limits: &Limits) -> [Compiled; 2] {
     let compiled =
-        [plan.squaring_program(), plan.multiplying_program()].map(|it| compile(&it, limits));
+        [plan.squaring_program(true), plan.multiplying_program()].map(|it| compile(&it, limits));
     for kernel in compiled.iter().flat_map(Compiled::kernels) {
         // The others run once for a whole batch of iterations.
         let block = match kernel.name.as_str() {
@@ -109,7 +109,8 @@ fn sweep_hybrid_needs_no_fp64_and_fits_the_instruction_cache_of_each_architectur
 
 #[test]
 fn the_search_for_fp64_finds_the_arithmetic_and_conversions_of_other_kernels() {
-    let compiled = compile(&crate::plain::program(crate::plain::RUN_LENGTH), &Limits::RTX_4090);
+    let compiled =
+        compile(&crate::plain::program(crate::plain::RUN_LENGTH, true), &Limits::RTX_4090);
     let found: Vec<_> =
         disassemble(&compiled).concat().into_iter().filter(|it| needs_fp64_unit(it)).collect();
     for name in ["DFMA", "DMUL", "I2F.F64", "F2I.S64"] {
