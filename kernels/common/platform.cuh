@@ -52,6 +52,16 @@ DEVICE u32 uniform(u32 value) {
 #endif
 }
 
+/// `value`, in a way that the compiler cannot see through. It then computes again whatever follows from
+/// it, where it would have held that in registers. The whole warp calls this.
+DEVICE u32 opaque(u32 value) {
+#if __CUDA_ARCH__
+    return __shfl_sync(~0u, value, threadIdx.x % 32);
+#else
+    return value;
+#endif
+}
+
 /// 1 / x within a relative 1.001 * 2^-53, for an x that is far from the ends of the range. A division
 /// does the same steps, but its call for other x costs registers.
 DEVICE double reciprocal(double x) {

@@ -91,6 +91,9 @@ fn injected_faults_are_undone() {
         ("hybrid", "flip@5000"),
         ("hybrid", "nan@5000"),
         ("cufft", "nan@5000"),
+        ("fused", "unseen@5000"),
+        ("hybrid", "unseen@5000"),
+        ("cufft", "unseen@5000"),
     ] {
         let arguments =
             format!("1257787 --iterations 20000 --engine {engine} --inject-fault {fault}");

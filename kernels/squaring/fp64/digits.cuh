@@ -122,17 +122,20 @@ public:
         low_carries = fma(carry.in_place(), weights.checksum[i].whole, low_carries);
     }
 
+    DEVICE void sum_word(int i) { words = fma(digits[i], weights.checksum[i].whole, words); }
+
     DEVICE ThreadSums sums() const {
-        double words = 0;
-        UNROLL for (int i = 0; i < 32; i++) words = fma(digits[i], weights.checksum[i].whole, words);
         const u64 low = __double2ll_rn(low_carries), high = __double2ll_rn(high_carries);
         return {__double2ll_rn(words), i64(low + (high << 13))};
     }
 
+    /// Rounding leaves nothing here that would be cheaper to compute again.
+    DEVICE void free_registers() {}
+
 private:
     const Weights& weights;
     Position first;
-    double low_carries = 0, high_carries = 0;
+    double words = 0, low_carries = 0, high_carries = 0;
     double digits[32];  // each at its place value
 
     DEVICE PlaceValue place(int i) const { return PlaceValue(first.fixed_point + weights.words[i].fixed_point); }

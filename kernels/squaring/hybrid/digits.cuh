@@ -119,22 +119,21 @@ public:
         carries = multiply_add(double_if(!wraps(i), i32(carry.amount())), checksum_weight(i, 1), carries);
     }
 
+    DEVICE void sum_word(int i) { words = multiply_add(double_if(!wraps(i), digits[i]), checksum_weight(i, 1), words); }
+
     /// As in `weighted`, a term is doubled unless its weight wraps around. So the sums are twice the true ones.
-    DEVICE ThreadSums sums() const {
-        i64 words = 0;
-        UNROLL for (int i = 0; i < 32; i++) {
-            words = multiply_add(double_if(!wraps(i), digits[i]), checksum_weight(i, 1), words);
-        }
-        return {words, carries};
-    }
+    DEVICE ThreadSums sums() const { return {words, carries}; }
+
+    /// Drops what rounding has learned of each word's fraction. Learning it again is 1.5% faster at 8M.
+    DEVICE void free_registers() { first_fraction = opaque(first_fraction); }
 
 private:
     const Weights& weights;
     const u32 group;
     const SlotWeights own;
-    const u32 first_fraction;
+    u32 first_fraction;
     i32 digits[32];
-    i64 carries = 0;
+    i64 words = 0, carries = 0;
 
     DEVICE u32 fraction(int i) const { return first_fraction + weights.word_fractions[i]; }
     DEVICE bool wraps(int i) const { return fraction(i) < own.fraction; }

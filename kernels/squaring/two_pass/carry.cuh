@@ -49,15 +49,22 @@ public:
         UNROLL for (int i = 0; i < 32; i++) digits.set(i, words[word(i)]);
     }
 
-    DEVICE void write(i32* words) const {
-        UNROLL for (int i = 0; i < 32; i++) words[word(i)] = digits.get(i);
+    // Each word leaves by one of these two, which add it to the checksum as it goes.
+
+    DEVICE void write(i32* words) {
+        UNROLL for (int i = 0; i < 32; i++) {
+            words[word(i)] = digits.get(i);
+            if (CHECKSUM) digits.sum_word(i);
+        }
     }
 
-    DEVICE void weigh(Point (&v)[16]) const {
-        UNROLL for (int i = 0; i < 16; i++) v[i] = {digits.weighted(2 * i), digits.weighted(2 * i + 1)};
+    DEVICE void weigh(Point (&v)[16]) {
+        UNROLL for (int i = 0; i < 16; i++) {
+            v[i] = {digits.weighted(2 * i), digits.weighted(2 * i + 1)};
+            if (CHECKSUM) digits.sum_word(2 * i), digits.sum_word(2 * i + 1);
+        }
     }
 
-    /// The checksum's sums, once the words have been carried.
     DEVICE ThreadSums sums() const { return digits.sums(); }
 
     /// Takes the conjugates of the convolution's outputs.
@@ -71,6 +78,7 @@ public:
         if (roundoff.high_half() > known_roundoff) atomicMax(&status->roundoff, roundoff.high_half());
         subtract(subtrahend);
         exchange.receive(carries, status);
+        if (CHECKSUM) digits.free_registers();
         UNROLL for (int run = 0; run < RUNS; run++) absorb(run, carries[run]);
     }
 };

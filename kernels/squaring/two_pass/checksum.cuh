@@ -1,10 +1,10 @@
 // The columns kernel's part of the carry checksum: from each thread's two sums to the iteration's.
 //
 // A word's weight is the product of three: its slot's, its group's and its own within the thread. The
-// thread's `Digits` sum with the last, which are constants, and the first two are applied here, once.
+// thread's `Digits` sum with the last, and the first two are applied here, once.
 //
 // Ranges. A thread's sums are exact while its carries average under 2^30, and a residue that passes
-// the round-off check has them near 2^27. A sum that overflowed would raise an alarm, and hide nothing.
+// the round-off check has them near 2^28 at most. A sum that overflowed would raise an alarm, and hide nothing.
 #pragma once
 #include "squaring/words.h"
 

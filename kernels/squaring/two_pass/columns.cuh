@@ -49,8 +49,8 @@ template <Directions DIRECTIONS> DEVICE void carry_next_group(const Columns& col
         Words words(columns.weights, ticket.group, slot);
         const CarryExchange exchange(columns.carries, ticket, slot);
         words.carry(v, exchange, columns.subtrahends[ticket.iteration], columns.status);
-        if (CHECKSUM) columns.checksum.add(words.sums(), ticket.iteration, ticket.group, slot);
         DIRECTIONS & OUTWARD ? words.weigh(v) : words.write(columns.words);
+        if (CHECKSUM) columns.checksum.add(words.sums(), ticket.iteration, ticket.group, slot);
     });
 }
 

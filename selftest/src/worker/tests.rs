@@ -73,7 +73,16 @@ fn every_tester_behind_both_sieves_matches_gmp_unless_corrupted() {
 
 #[test]
 fn ll_in_several_streams_fails_on_every_kind_of_fault_wherever_it_falls() {
-    for fault in ["flip@0", "flip@100", "flip@999999", "zero@50", "nan@50", "nan@999999"] {
+    for fault in [
+        "flip@0",
+        "flip@100",
+        "flip@999999",
+        "zero@50",
+        "nan@50",
+        "nan@999999",
+        "unseen@50",
+        "unseen@999999",
+    ] {
         assert_fails_only_when_corrupted(&shim_target(2), &plan(&[Phase::LlL2], 2, fault));
     }
     let mut plan = plan(&[Phase::LlL2, Phase::LlMemory], 2, "flip@40");

@@ -163,6 +163,15 @@ mod tests {
     }
 
     #[test]
+    fn the_unseen_flip_passes_every_later_jacobi_check() {
+        for sound in states(521).skip(1).step_by(13) {
+            let residue = sound.residue.with_bit_flipped(LlState::unseen_bit(&sound.residue));
+            let later = std::iter::successors(Some(residue), |it| Some(it.squared().plus(-2)));
+            assert!(later.take(20).all(|residue| LlState { residue, ..sound }.passes_jacobi()));
+        }
+    }
+
+    #[test]
     fn a_body_is_read_only_as_what_it_is() {
         let (state, exponent) = (states(127).nth(50).unwrap(), Exponent::new(127).unwrap());
         let errors = ErrorCounts { jacobi: 2, ..ErrorCounts::default() };

@@ -1,6 +1,7 @@
 //! Whole tests of M9973 on the CPU's engine: their checks, their recovery and their files.
 
 mod check_interval;
+mod checksum_recovery;
 mod formats;
 mod ll_recovery;
 mod primes;

@@ -75,6 +75,24 @@ fn sweep_every_column_radix_of_hybrid_matches_gmp_as_planned_for_each_card() {
     assert_each_tile_matches_gmp(Numbers::Hybrid, &every_card(), short_rows);
 }
 
+/// The shifts keep the 2 at the lowest bits, take it to the highest, and scatter it.
+#[test]
+#[ignore = "a slow sweep"]
+fn sweep_long_runs_raise_no_alarm_with_each_width_of_group_and_with_turns() {
+    for shape in [shape(2, 2, 8), shape(3, 2, 4), shape(2, 2, 2), shape(2, 18, 8)] {
+        for numbers in BOTH {
+            let plan = TwoPassPlan::new(numbers, shape, &Limits::RTX_4090).unwrap();
+            let start = Residue::pseudorandom(filling(shape, 19), 11);
+            let (p, count) =
+                (start.exponent().get(), (8 << 20) / u64::from(shape.length().words()));
+            let mut engine = engine(Shim::new(Limits::RTX_4090), start.exponent(), &plan);
+            for shift in [0, p - 1, p / 2] {
+                assert_matches_gmp(&mut engine, &start, shift, count);
+            }
+        }
+    }
+}
+
 #[test]
 fn the_length_of_the_main_job_matches_gmp() {
     for (numbers, limits) in [(Numbers::Fp64, Limits::H100), (Numbers::Hybrid, Limits::RTX_4090)] {
