@@ -203,6 +203,7 @@ impl<'a> Factoring<'a> {
             bitlo: self.search.bits().start,
             bithi: self.search.bits().end,
             factors: self.new_factors().collect(),
+            known_factors: self.findings.factors().filter(|&it| !self.is_new(it)).collect(),
             complete: self.pending.is_empty(),
             k_limited: Search::new(self.search.exponent(), self.search.bits()).as_ref()
                 != Ok(&self.search),

@@ -13,6 +13,9 @@ pub struct FactoringOutcome {
     pub bithi: u32,
     /// The prime factors found, ascending, with those of earlier runs.
     pub factors: Vec<Factor>,
+    /// Those that were found too, but were known before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_factors: Vec<Factor>,
     pub complete: bool,
     /// Whether the range was narrowed to some values of k, and so says nothing of the others.
     #[serde(default)]
@@ -40,6 +43,7 @@ impl FactoringOutcome {
             bitlo: self.bitlo,
             ghz_days_per_day: timed.ghz_days_per_day,
             factors: [self.factors, next.factors].concat(),
+            known_factors: [self.known_factors, next.known_factors].concat(),
             complete: self.complete && next.complete,
             k_limited: self.k_limited || next.k_limited,
             errors: self.errors + next.errors,
