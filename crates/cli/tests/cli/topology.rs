@@ -116,6 +116,16 @@ fn a_list_of_six_cpus_may_be_cut_off_and_binds_only_those_listed() {
 }
 
 #[test]
+fn affinities_may_be_blank_in_every_row() {
+    for cells in ["", "N/A"] {
+        let header = "GPU0 GPU1 CPU Affinity NUMA Affinity GPU NUMA ID";
+        let outcome =
+            from(format!("{header}\nGPU0 X SYS {cells}\nGPU1 SYS X {cells}"), "--json").outcome();
+        assert_eq!(each(&outcome["gpus"], &["cpus"]), json!([[null], [null]]));
+    }
+}
+
+#[test]
 fn rocm_smi_gives_links_and_nodes() {
     let ran = from(ROCM, "--json");
     let outcome = ran.outcome();
@@ -300,6 +310,8 @@ fn a_file_that_is_no_topology_is_refused_with_the_cause() {
         (PAIRS.replacen("0-3,", "0-3 ", 1), "does not fit the header"),
         (PAIRS.rsplit_once("5\t1").unwrap().0.into(), "line 5: \"4-7,12-1\" does not fit"),
         (PAIRS.replacen("8-11\t0", "8-110", 1), "\"0-3,8-110 N/A\" does not fit"),
+        (PAIRS.rsplit_once("\t4-7").unwrap().0.into(), "line 5: \"\" does not fit"),
+        ("GPU0 GPU1 CPU Affinity\nGPU0 X SYS 0-3\nGPU1 SYS X".into(), "line 3: \"\" does not fit"),
         (P2P.into(), "neither the matrix"),
         (ROCM.replace("Link Type", "Hops"), "neither the matrix"),
         (ROCM.split_once("GPU2   PCIE").unwrap().0.into(), "the row of GPU2 is missing"),

@@ -42,6 +42,11 @@ pub(super) fn parse(lines: &[Line]) -> Result<Option<Topology>, String> {
 
     let header = lines[first - 1].text();
     let columns = AFFINITY_COLUMNS.iter().filter(|name| header.contains(*name)).count();
+    // Some systems, such as WSL, leave whole columns blank.
+    let first_cells = affinities(rows[0].1);
+    let is_unknown = first_cells.iter().all(|word| *word == "N/A")
+        && rows.iter().all(|(_, row)| affinities(row) == first_cells);
+    let columns = if is_unknown { columns.min(first_cells.len()) } else { columns };
     let gpu = |(index, row)| parse_gpu(index, row, columns).map_err(|problem| row.error(problem));
     let gpus: Vec<Gpu> = rows.into_iter().map(gpu).collect::<Result<_, _>>()?;
     let host = Host { cores: implied_cores(&gpus), ..Host::default() };
@@ -87,12 +92,17 @@ fn split_cells(word: &str) -> Vec<&str> {
     }
 }
 
+/// The cells that follow the links of `row`.
+fn affinities<'a>(row: &Line<'a>) -> Vec<&'a str> {
+    row.words[1..].iter().copied().skip_while(|word| is_cell(word)).collect()
+}
+
 /// Reads the affinities at the end of `row`, for which the header has `columns`.
 fn parse_gpu(index: usize, row: &Line, columns: usize) -> Result<Gpu, String> {
-    let words: Vec<&str> = row.words[1..].iter().copied().skip_while(|it| is_cell(it)).collect();
+    let words = affinities(row);
     let is_number = |word: &str| word.parse::<u16>().is_ok();
     let (cpus, nodes) = match (columns.checked_sub(words.len()), &words[..]) {
-        (Some(_), _) if words.iter().all(|word| *word == "N/A") => ("N/A", "N/A"),
+        (Some(0), []) | (Some(1), ["N/A"] | ["N/A", "N/A"]) => ("N/A", "N/A"),
         (Some(0), &[cpus]) => (cpus, "N/A"),
         (Some(0), &[cpus, nodes, ..]) => (cpus, nodes),
         // Where the caller may use none of a GPU's CPUs, their cell is blank.
