@@ -17,6 +17,15 @@ pub enum TextError {
     NotUtf8 { path: PathBuf, line: usize, key: String },
 }
 
+impl TextError {
+    /// Whether the machine is at fault, as with a failing disk, and not the file that it was given.
+    pub fn is_of_system(&self) -> bool {
+        use ErrorKind::{InvalidFilename, InvalidInput, IsADirectory, PermissionDenied};
+        let Self::Unreadable { cause, .. } = self else { return false };
+        !matches!(cause.kind(), InvalidFilename | InvalidInput | IsADirectory | PermissionDenied)
+    }
+}
+
 /// The text in `saved`. A byte-order mark is dropped, marked UTF-16 becomes UTF-8, and all other bytes
 /// stay as they are.
 pub(crate) fn decoded(saved: impl Read) -> impl Read {
@@ -25,6 +34,10 @@ pub(crate) fn decoded(saved: impl Read) -> impl Read {
 
 /// The [`decoded`] text of the file at `path`, if there is one.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<Option<Vec<u8>>, TextError> {
+    if minim_os::is_pipe(path) {
+        let cause = io::Error::new(ErrorKind::InvalidInput, "it is a pipe, not an ordinary file");
+        return Err(TextError::Unreadable { path: path.to_owned(), cause });
+    }
     let mut text = Vec::new();
     let outcome =
         File::open(path).and_then(|file| decoded(file).take(max_bytes + 1).read_to_end(&mut text));

@@ -8,8 +8,9 @@
 //! 3. The blanks are cut off, and the redo file is removed.
 //!
 //! Only the last step could lose an appended line, so others are kept from opening the file meanwhile.
-//! If a writer has it open already, the step is left to a later edit, as it is after a crash. Where the
-//! system offers neither, the length is checked again just before the cut.
+//! That cannot be done while anyone has it open, even for reading. Then the step is left to a later edit,
+//! as it is after a crash. Where the system cannot keep others out at all, the length is checked again
+//! just before the cut.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
@@ -26,13 +27,14 @@ const REDO: Format = Format::new("edit", 1);
 /// How often, a millisecond apart, an edit looks whether others have closed the file.
 const TRIES: u32 = 20;
 
-/// Gives `change` the content of `path`, if there is such a file, and writes any that it returns.
+/// Gives `change` the content of `path`, if there is such a file, and whether another program has it open
+/// for writing. Writes any content that it returns.
 ///
 /// The caller holds the lock that all who edit the file honour. `change` must not open the file, and is
 /// called again if a text editor replaces the file meanwhile.
 pub fn edit<E: From<Error>>(
     path: &Path,
-    mut change: impl FnMut(&[u8]) -> Result<Option<Vec<u8>>, E>,
+    mut change: impl FnMut(&[u8], bool) -> Result<Option<Vec<u8>>, E>,
 ) -> Result<(), E> {
     loop {
         let mut editor = match Editor::open(path) {
@@ -40,15 +42,18 @@ pub fn edit<E: From<Error>>(
             // Its folder may allow what the file does not.
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 let old = std::fs::read(path).map_err(Error::io("read", path))?;
-                return Ok(change(&old)?.map_or(Ok(()), |new| replace(&real(path), &[&new]))?);
+                let new = change(&old, minim_os::has_writer(path))?;
+                return Ok(new.map_or(Ok(()), |new| replace(&real(path), &[&new]))?);
             }
             opened => opened.map_err(Error::io("write", path))?,
         };
         let old = editor.read().map_err(Error::io("read", path))?;
         let repaired = editor.repaired(&old)?;
-        match change(repaired.as_ref().unwrap_or(&old))?.or(repaired) {
-            Some(new) => editor.write(old, new)?,
-            None => remove(&editor.redo)?,
+        match (change(repaired.as_ref().unwrap_or(&old), editor.has_writer)?, repaired) {
+            // Only the cut is left, and it must wait on.
+            (None, Some(new)) if editor.is_shared && padded_within(&new, old.len()) == old => {}
+            (Some(new), _) | (None, Some(new)) => editor.write(old, new)?,
+            (None, None) => remove(&editor.redo)?,
         }
         if minim_os::is_same_file(&editor.file, path) {
             return Ok(());
@@ -60,7 +65,7 @@ pub fn edit<E: From<Error>>(
 pub fn complete_edit(path: &Path) -> Result<(), Error> {
     let redo = redo_path(path);
     match (redo.exists(), path.exists()) {
-        (true, true) => edit(path, |_| Ok(None)),
+        (true, true) => edit(path, |_, _| Ok(None)),
         (true, false) => remove(&redo),
         (false, _) => Ok(()),
     }
@@ -83,24 +88,32 @@ struct Editor<'a> {
     path: &'a Path,
     redo: PathBuf,
     file: File,
-    /// Whether another program keeps it open for writing.
+    /// Whether another program keeps it open, so that writers cannot be kept out.
+    is_shared: bool,
+    /// Whether one keeps it open for writing.
     has_writer: bool,
 }
 
 impl<'a> Editor<'a> {
     fn open(path: &'a Path) -> io::Result<Self> {
         let open = || File::options().read(true).write(true).open(path);
-        let editor = |file, has_writer| Self { path, redo: redo_path(path), file, has_writer };
+        let editor = |file, is_shared, has_writer| Self {
+            path,
+            redo: redo_path(path),
+            file,
+            is_shared,
+            has_writer,
+        };
         for _ in 0..TRIES {
             let file = open()?;
             match minim_os::keep_others_out(&file) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => drop(file),
-                _ => return Ok(editor(file, false)),
+                _ => return Ok(editor(file, false, false)),
             }
             thread::sleep(Duration::from_millis(1));
         }
         let has_writer = minim_os::has_writer(path);
-        Ok(editor(open()?, has_writer))
+        Ok(editor(open()?, true, has_writer))
     }
 
     fn read(&mut self) -> io::Result<Vec<u8>> {
@@ -123,11 +136,14 @@ impl<'a> Editor<'a> {
             contents.split_at_checked(u64::from_le_bytes(*length) as usize)
         });
         Ok(parts.and_then(|(old, new)| {
-            let target = padded(new, old.len());
-            let mut bytes = found.iter().zip(&target).enumerate();
-            let is_midway = bytes.all(|(at, (is, goal))| is == goal || old.get(at) == Some(is));
-            let appended = found.get(target.len()..).unwrap_or_default();
-            (is_midway && found.len() >= old.len()).then(|| [new, appended].concat())
+            let is_midway = |target: &Vec<u8>| {
+                let mut bytes = found.iter().zip(target).enumerate();
+                bytes.all(|(at, (is, goal))| is == goal || old.get(at) == Some(is))
+            };
+            let targets = [padded(new, old.len()), padded_within(new, old.len())];
+            let appended = found.get(targets[0].len()..).unwrap_or_default();
+            (targets.iter().any(is_midway) && found.len() >= old.len())
+                .then(|| [new, appended].concat())
         }))
     }
 
@@ -159,12 +175,12 @@ impl<'a> Editor<'a> {
                     .overtaken(|at| at >= end || (old_length..end - overflow.len()).contains(&at));
             }
         }
-        let target = padded(new, old_length);
+        let target = if self.is_shared { padded_within } else { padded }(new, old_length);
         self.file.rewind()?;
         self.file.write_all(&target)?;
         self.file.sync_all()?;
         if target.len() > new.len() {
-            if self.has_writer {
+            if self.is_shared {
                 return Ok(Written::WithBlanks);
             }
             if self.file.metadata()?.len() != target.len() as u64 {
@@ -203,6 +219,13 @@ fn padded(content: &[u8], length: usize) -> Vec<u8> {
         bytes.push(b'\n');
     }
     bytes
+}
+
+/// As [`padded`], but a last line that has no ending stays last, for its writer to go on with.
+fn padded_within(content: &[u8], length: usize) -> Vec<u8> {
+    let ended = content.iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |at| at + 1);
+    let (lines, rest) = content.split_at(ended);
+    [&padded(lines, length.saturating_sub(rest.len())), rest].concat()
 }
 
 #[cfg(test)]
@@ -262,26 +285,47 @@ mod tests {
         for new in CHANGES {
             let (_folder, path) = file_with(OLD);
             let file = File::options().read(true).write(true).open(&path).unwrap();
-            let mut editor =
-                Editor { path: &path, redo: redo_path(&path), file, has_writer: false };
+            let mut editor = Editor {
+                path: &path,
+                redo: redo_path(&path),
+                file,
+                is_shared: false,
+                has_writer: false,
+            };
             appender(&path).write_all(b"late\n").unwrap();
             editor.write(OLD.into(), new.into()).unwrap();
             assert_finished(&path, &format!("{new}late\n"));
         }
     }
 
+    fn remove_first_line(path: &Path) {
+        let without_first =
+            |text: &[u8]| text.splitn(2, |&byte| byte == b'\n').nth(1).map(Vec::from);
+        edit(path, |text, _| Ok::<_, Error>(without_first(text))).unwrap();
+    }
+
     #[test]
-    fn a_writer_that_keeps_the_file_open_loses_nothing() {
+    fn a_writer_that_keeps_the_file_open_loses_nothing_even_in_the_middle_of_a_line() {
         let (_folder, path) = file_with(OLD);
         let mut writer = appender(&path);
-        for _ in 0..3 {
-            let without_first =
-                |text: &[u8]| text.splitn(2, |&byte| byte == b'\n').nth(1).map(Vec::from);
-            edit(&path, |text| Ok::<_, Error>(without_first(text))).unwrap();
-            writer.write_all(b"late\n").unwrap();
+        for part in ["late\nla", "t", "er\n"] {
+            remove_first_line(&path);
+            writer.write_all(part.as_bytes()).unwrap();
         }
         drop(writer);
         complete_edit(&path).unwrap();
-        assert_finished(&path, "late\nlate\nlate\n");
+        assert_finished(&path, "late\nlater\n");
+    }
+
+    #[test]
+    fn nothing_is_cut_off_while_a_reader_has_the_file_open() {
+        let (_folder, path) = file_with(OLD);
+        let reader = File::open(&path).unwrap();
+        remove_first_line(&path);
+        assert_eq!(fs::read_to_string(&path).unwrap(), "two\nthree\n   \n");
+        appender(&path).write_all(b"late\n").unwrap();
+        drop(reader);
+        complete_edit(&path).unwrap();
+        assert_finished(&path, "two\nthree\nlate\n");
     }
 }

@@ -78,18 +78,17 @@ type WorkTexts = Vec<(PathBuf, WorkFile)>;
 impl WorkDir {
     /// All the abandoned state. It changes no file.
     pub fn abandoned(&self) -> Result<Vec<SavedState>, Error> {
-        self.abandoned_among(self.saved_states(|_| true)?, None)
+        self.abandoned_among(self.saved_states(|_| true)?)
     }
 
-    /// The folders of the abandoned PRP tests, as a job from `work_file` sees them, each of which is
-    /// named. What a prime has left is not among them.
-    pub(crate) fn abandoned_tests(&self, work_file: Option<&str>, report: Report) -> Vec<PathBuf> {
+    /// The folders of the abandoned PRP tests, each of which is named. What a prime has left is not among them.
+    pub(crate) fn abandoned_tests(&self, report: Report) -> Vec<PathBuf> {
         let path = |test: &SavedState| self.checkpoints().join(&test.name);
         let is_prp = |work: Work| matches!(work.plain(), Work::Prp { .. });
         let mut tests = self.saved_states(is_prp).unwrap_or_default();
         tests.retain(|test| !test.finished || PrpFiles::new(path(test)).residues().exists());
         // While a work file cannot be read, any test may have its line there.
-        let tests = self.abandoned_among(tests, work_file).unwrap_or_default();
+        let tests = self.abandoned_among(tests).unwrap_or_default();
         for test in &tests {
             report(Event::Notice(format!(
                 "{} holds {} of abandoned work, which no line asks for: no more disk is reserved for \
@@ -111,7 +110,7 @@ impl WorkDir {
         report: Report,
     ) -> Result<Vec<SavedState>, CleanError> {
         let states = self.saved_states(|work| exponents.contains(&work.exponent()))?;
-        let texts = self.work_texts(None)?;
+        let texts = self.work_texts()?;
         let (mut doomed, mut kept) = (Vec::new(), Vec::new());
         for state in states {
             let finished = || CleanError::Finished { name: state.name.clone() };
@@ -145,14 +144,10 @@ impl WorkDir {
         Ok(minim_store::remove_folder(&self.checkpoints().join(name)).map_err(Error::from)?)
     }
 
-    fn abandoned_among(
-        &self,
-        mut states: Vec<SavedState>,
-        work_file: Option<&str>,
-    ) -> Result<Vec<SavedState>, Error> {
+    fn abandoned_among(&self, mut states: Vec<SavedState>) -> Result<Vec<SavedState>, Error> {
         // Work files can be long, and are read only if there is state to look for in them.
         states.retain(|state| self.user_of(state, &Vec::new()).is_none());
-        let texts = if states.is_empty() { Vec::new() } else { self.work_texts(work_file)? };
+        let texts = if states.is_empty() { Vec::new() } else { self.work_texts()? };
         states.retain(|state| self.user_of(state, &texts).is_none());
         Ok(states)
     }
@@ -178,12 +173,12 @@ impl WorkDir {
         Some(CleanError::HasLine { name, file: file.clone() })
     }
 
-    fn work_texts(&self, work_file: Option<&str>) -> Result<WorkTexts, Error> {
+    fn work_texts(&self) -> Result<WorkTexts, Error> {
         let usual = Source::usual_ones(self).map(|source| source.file());
         let mut texts = Vec::new();
-        for file in usual.chain(work_file.map(|name| self.work_file(name))) {
+        for file in usual.chain(self.named_files()) {
             // Lines move from an add file to its work file, so in this order none is missed.
-            for path in add_files::waiting(&file.0).chain([file.0.clone()]) {
+            for path in add_files::waiting(add_files::names(&file.0)).chain([file.0.clone()]) {
                 texts.extend(WorkFile::read(&path)?.map(|text| (path, text)));
             }
         }

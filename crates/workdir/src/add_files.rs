@@ -27,9 +27,9 @@ pub(crate) fn names(work_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     takes_any.then_some(names).into_iter().flatten()
 }
 
-/// Those that are there, renamed or not.
-pub(crate) fn waiting(work_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    names(work_file).flat_map(|name| [renamed(&name), name]).filter(|path| path.is_file())
+/// Those of `names` that are there, renamed or not.
+pub(crate) fn waiting(names: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
+    names.into_iter().flat_map(|name| [renamed(&name), name]).filter(|path| path.is_file())
 }
 
 fn renamed(add_file: &Path) -> PathBuf {
@@ -39,24 +39,38 @@ fn renamed(add_file: &Path) -> PathBuf {
 impl Worktodo {
     /// Whether it, or an add file of its, is there.
     pub(crate) fn exists(&self) -> bool {
-        self.0.is_file() || waiting(&self.0).next().is_some()
+        self.0.is_file() || waiting(names(&self.0)).next().is_some()
     }
 
     pub(crate) fn require(&self) -> Result<(), Error> {
         if self.exists() { Ok(()) } else { Err(Error::NoWorkFile { path: self.0.clone() }) }
     }
 
-    /// The text as it will be once the add files are merged. One that cannot be is named by the merging.
-    pub(crate) fn text_with_additions(&self) -> Result<Arc<WorkFile>, Error> {
-        let append =
-            |text: Arc<WorkFile>, path: PathBuf| joined(&text, &path).map_or(text, Arc::new);
-        Ok(waiting(&self.0).fold(self.text()?, append))
+    /// The text as it will be once the add files `names` are merged. `on_refusal` is told of each that cannot be.
+    pub(crate) fn text_with_additions(
+        &self,
+        names: Vec<PathBuf>,
+        mut on_refusal: impl FnMut(&Path, Error),
+    ) -> Result<Arc<WorkFile>, Error> {
+        let mut text = self.text()?;
+        for path in waiting(names) {
+            match joined(&text, &path) {
+                Ok(longer) => text = Arc::new(longer),
+                Err(error) => on_refusal(&path, error),
+            }
+        }
+        Ok(text)
     }
 
-    /// Moves the lines of the add files here. The work file's lock is taken first, as by AutoPrimeNet.
-    pub(crate) fn merge_add_files(&self, held: &FileLock, report: Report) -> Result<(), Error> {
+    /// Moves the lines of the add files `names` here. The work file's lock is taken first, as by AutoPrimeNet.
+    pub(crate) fn merge_add_files(
+        &self,
+        names: Vec<PathBuf>,
+        held: &FileLock,
+        report: Report,
+    ) -> Result<(), Error> {
         let is_there = |name: &PathBuf| name.is_file() || renamed(name).is_file();
-        for name in names(&self.0).filter(is_there) {
+        for name in names.into_iter().filter(is_there) {
             // mfaktc takes the two locks in the other order, so waiting here could be for ever.
             let Some(_also_held) = LckFile::try_acquire(&name)? else { continue };
             let renamed = renamed(&name);
@@ -83,8 +97,8 @@ impl Worktodo {
     /// Empties `add_file` into this one, but for a line that is still being written. Returns whether it had any.
     fn take_lines(&self, add_file: &Path, held: &FileLock) -> Result<bool, Error> {
         joined(&*self.text()?, add_file)?;
-        let (has_writer, mut is_any_added) = (minim_os::has_writer(add_file), false);
-        minim_store::edit(add_file, |saved| {
+        let mut is_any_added = false;
+        minim_store::edit(add_file, |saved, has_writer| {
             let last_ending = saved.iter().rposition(|&byte| byte == b'\n');
             let end = if has_writer { last_ending.map_or(0, |at| at + 1) } else { saved.len() };
             if end == 0 {
@@ -105,7 +119,9 @@ impl Worktodo {
 
 /// `text` with the lines of `add_file`, unless that would be too long.
 fn joined(text: &WorkFile, add_file: &Path) -> Result<WorkFile, Error> {
-    let joined = text.followed_by(&WorkFile::read(add_file)?.unwrap_or_default());
+    let added = WorkFile::read(add_file)?.unwrap_or_default();
+    let is_being_written = !added.is_ended() && minim_os::has_writer(add_file);
+    let joined = text.followed_by(&if is_being_written { added.with_writer() } else { added });
     if joined.as_bytes().len() as u64 > WorkFile::MAX_BYTES {
         return Err(Error::AddFileTooLarge { path: add_file.to_owned() });
     }

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use minim_job::{Blame, Event, Report, Stop};
-use minim_store::LckFile;
 use serde::Serialize;
 
 use crate::backlog_file::BacklogFile;
+use crate::file_lock::FileLock;
 use crate::kinds::kind_of;
 use crate::listing::ListedJob;
 use crate::status::ProgressReader;
@@ -146,17 +146,21 @@ impl Backlog {
         }
     }
 
-    /// Waits for any program that has locked a work file, since it may be adding work. A stop ends the wait.
-    pub(crate) fn await_locks(&self, stop: &Stop, report: Report) -> Result<(), Error> {
-        for source in self.files.iter().map(BacklogFile::source) {
-            if LckFile::path_for(&source.path()).exists()
-                && let Err(error) = source.lock(stop, report)
+    /// Waits for any program that has locked a work file or an add file, since it may be adding work. A
+    /// stop ends the wait. Returns whether there was one, so that the files deserve another look.
+    pub fn await_locks(&mut self, stop: &Stop, report: Report) -> Result<bool, Error> {
+        let locked = self.files.iter().flat_map(|file| file.source().locked_files()).collect_vec();
+        // One at a time, since programs differ in the order in which they take two.
+        for name in locked.chunks(1) {
+            if let Err(error) = FileLock::wait(|| FileLock::try_acquire(name), stop, report)
                 && !stop.is_requested()
             {
                 return Err(error);
             }
+            // The jobs of a locked add file were listed, and could not be taken.
+            self.make_deferred_due();
         }
-        Ok(())
+        Ok(!locked.is_empty())
     }
 
     /// Every job in the files, in order, as they were last listed.
@@ -223,8 +227,12 @@ impl Backlog {
         if std::mem::replace(&mut self.finished_at_retry, self.finished) == self.finished {
             return false;
         }
-        self.deferred.values_mut().for_each(|(_, until)| *until = Instant::now());
+        self.make_deferred_due();
         !self.deferred.is_empty()
+    }
+
+    fn make_deferred_due(&mut self) {
+        self.deferred.values_mut().for_each(|(_, until)| *until = Instant::now());
     }
 
     pub fn note_finished(&mut self, job: &Job) {

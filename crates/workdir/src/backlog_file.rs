@@ -51,6 +51,9 @@ impl BacklogFile {
         let mut file = Self::new(source, filter);
         file.list(report)?;
         file.listing.introduce(&source.path(), report);
+        if let Some((_, error)) = source.refused_add_files().into_iter().next() {
+            file.complain(Err(error), report);
+        }
         Ok(file)
     }
 
@@ -68,6 +71,7 @@ impl BacklogFile {
         if self.may_change_files() {
             self.source().folder.clear_leftovers();
             leftovers::clear_folder(&self.source().path().with_file_name(""));
+            self.source().remember();
             self.unsettled = u64::MAX;
         }
     }
@@ -108,6 +112,7 @@ impl BacklogFile {
         let others = self.source().others()?;
         let settled = ([self.source()].into_iter().chain(&others))
             .try_for_each(|source| source.folder.settle_reported(&mut lock));
+        self.source().forget_if_empty();
         if matches!(settled, Err(Error::Locked { .. })) {
             self.unsettled = 1;
         }

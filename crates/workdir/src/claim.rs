@@ -73,6 +73,11 @@ impl Claim<'_> {
             report(Event::Notice(
                 "the results have this one already, so it is not added again".into(),
             ));
+            kind_of(journal.outcome.work).defer_to_line(
+                self.folder,
+                &earlier,
+                &mut journal.outcome,
+            )?;
             journal.line = earlier;
         }
         if let Err(cause) = journal.write(&self.journal) {

@@ -77,6 +77,7 @@ impl From<minim_squaring::Error> for Error {
 impl Blamed for Error {
     fn blame(&self) -> Blame {
         match self {
+            Self::Text(error) if error.is_of_system() => Blame::System,
             Self::Settings { .. }
             | Self::NoWorkFile { .. }
             | Self::NotAFile { .. }

@@ -16,6 +16,9 @@ pub struct WorkDir {
     pub(crate) flags: Settings,
     /// The settings in force.
     pub settings: Settings,
+    /// For a job in hand: the other folders from which its work file can be run. A peer may have begun
+    /// it in any of them.
+    linked: Vec<WorkDir>,
 }
 
 impl WorkDir {
@@ -25,7 +28,25 @@ impl WorkDir {
         autoprimenet::warn_if_present(path, report);
         let own = flags.clone().or(settings_file::read(path)?);
         let settings = peer_settings::add_to(own, path, report)?;
-        Ok(Self { path: path.to_owned(), flags, settings })
+        Ok(Self { path: path.to_owned(), flags, settings, linked: Vec::new() })
+    }
+
+    /// This folder, for a job that can be run from each of `folders`.
+    pub(crate) fn among<'a>(&self, folders: impl Iterator<Item = &'a Self>) -> Self {
+        Self {
+            linked: folders.filter(|it| it.path != self.path).cloned().collect(),
+            ..self.clone()
+        }
+    }
+
+    /// Itself, and then the folders that it is [`among`](Self::among).
+    pub(crate) fn with_linked(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.linked)
+    }
+
+    /// gpuowl's `-tmpDir`.
+    pub(crate) fn peer_residue_dir(&self) -> Option<PathBuf> {
+        self.settings.peer_residue_dir.as_ref().map(|dir| self.path.join(dir))
     }
 
     pub(crate) fn work_file(&self, name: &str) -> Worktodo {
@@ -58,5 +79,14 @@ impl WorkDir {
         // None is opened, so any format will do.
         let generations = Generations::new(self.checkpoints().join(name), Format::new("any", 1));
         generations.list().unwrap_or_default().first().map_or(0, |generation| generation.progress)
+    }
+}
+
+/// Gives `saved`, if there is such a file or folder, a name that no job writes to or resumes from.
+pub(crate) fn set_aside(saved: &Path) -> Result<(), minim_store::Error> {
+    let mut asides = (1..).map(|count| saved.with_extension(format!("aside-{count}")));
+    match asides.find(|path| !path.exists()) {
+        Some(aside) if saved.exists() => minim_store::rename(saved, &aside),
+        _ => Ok(()),
     }
 }

@@ -10,8 +10,14 @@ use minim_gimps::{TextError, read_text};
 use minim_job::{Event, Report};
 use minim_mersenne::Exponent;
 
-/// The files in `folder` that claim to be a peer's checkpoints of just this stage, or that cannot be read.
-pub(crate) fn peer_files(folder: &Path, exponent: Exponent, bits: &Range<u32>) -> Vec<PathBuf> {
+use crate::WorkDir;
+
+/// The files that claim to be a peer's checkpoints of just this stage, or that cannot be read.
+pub(crate) fn peer_files(folder: &WorkDir, exponent: Exponent, bits: &Range<u32>) -> Vec<PathBuf> {
+    folder.with_linked().flat_map(|each| files_in(&each.path, exponent, bits)).collect()
+}
+
+fn files_in(folder: &Path, exponent: Exponent, bits: &Range<u32>) -> Vec<PathBuf> {
     let named = Checkpoint::stage_names(exponent, bits).map(|name| folder.join(name));
     let plain = folder.join(Checkpoint::plain_name(exponent));
     // mfakto keeps the one before too.
@@ -33,7 +39,7 @@ pub(crate) fn peer_files(folder: &Path, exponent: Exponent, bits: &Range<u32>) -
 ///
 /// Once our own state is safe the file is renamed, since AutoPrimeNet would take it for a stall.
 pub(crate) fn import(
-    folder: &Path,
+    folder: &WorkDir,
     search: &Search,
     findings: &mut Findings,
     own: &FactoringCheckpoints,
@@ -67,7 +73,7 @@ pub(crate) fn import(
 }
 
 /// The classes of `search` that a peer's furthest sound checkpoint has done.
-pub(crate) fn classes_done(folder: &Path, search: &Search) -> u64 {
+pub(crate) fn classes_done(folder: &WorkDir, search: &Search) -> u64 {
     let paths = peer_files(folder, search.exponent(), &search.bits());
     let theirs = paths.iter().flat_map(|path| read(path, search));
     theirs.map(|findings| findings.class_count() as u64).max().unwrap_or(0)

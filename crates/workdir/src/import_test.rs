@@ -3,6 +3,7 @@
 //! A file that cannot be read may yet hold days of work, so that ends the run, where damage does not.
 
 use minim_gimps::peers::{ReadError, prpll};
+use minim_gimps::{JobLine, Line};
 use minim_job::{Event, Pace, Report, Stop};
 use minim_mersenne::Exponent;
 use minim_primality::{Checkpoints, PeerPrp, PrpFiles};
@@ -10,6 +11,7 @@ use minim_squaring::Engine;
 use minim_store::Error as StoreError;
 
 use crate::peer_checkpoints::{PeerCheckpoint, PeerCheckpoints, peer_residues};
+use crate::results_file::ResultsFile;
 use crate::{Error, WorkDir};
 
 /// Imports into one run of a test.
@@ -19,12 +21,14 @@ pub(crate) struct Importer<'a> {
     /// The iteration at which the run ends.
     pub(crate) goal: u64,
     pub(crate) stop: &'a Stop,
+    /// Its work line, if it has one.
+    pub(crate) line: Option<Line<'a>>,
 }
 
 impl Importer<'_> {
     pub(crate) fn import_ll(&self, own: &Checkpoints, report: Report) -> Result<(), Error> {
         let found = PeerCheckpoints::of_ll(self.folder, self.exponent)?;
-        self.import_furthest(found, own, report, |state, report| {
+        self.import_furthest(found, "LL", own, report, |state, report| {
             own.import_ll(state.iteration, state.shift, state.residue, self.stop, report)
         })
     }
@@ -40,26 +44,36 @@ impl Importer<'_> {
         let (found, own) =
             (PeerCheckpoints::of_prp(self.folder, self.exponent)?, files.checkpoints());
         files.peer_residues = peer_residues(self.folder, self.exponent)?;
-        if let Some(dir) = &self.folder.settings.peer_residue_dir
-            && files.peer_residues.is_none()
-            && !found.found.is_empty()
-            && files.proof_power != Some(0)
+        if files.peer_residues.is_none() && !found.found.is_empty() && files.proof_power != Some(0)
         {
             // Its disk may only be unmounted, and going on would give up the proof.
-            let dir = self.folder.path.join(dir);
-            dir.metadata().map_err(StoreError::io("find config.txt's -tmpDir", &dir))?;
+            for dir in self.folder.with_linked().filter_map(WorkDir::peer_residue_dir) {
+                dir.metadata().map_err(StoreError::io("find config.txt's -tmpDir", &dir))?;
+            }
         }
-        self.import_furthest(found, &own, report, |state, report| {
+        self.import_furthest(found, "PRP-3", &own, report, |state, report| {
             let prpll::PrpState { iteration, block, product, res64, errors } = state;
             let peer = PeerPrp { iteration, block, product, res64, errors };
             own.import_prp(&peer, engine, pace, self.stop, report)
         })
     }
 
+    /// Whether this is the job of a line, and minim has reported the same test for another assignment.
+    fn is_second_test(&self, worktype: &str) -> Result<bool, Error> {
+        let Some(JobLine { id, .. }) = self.line.and_then(JobLine::of) else { return Ok(false) };
+        let mut found = false;
+        for results in self.folder.with_linked().flat_map(ResultsFile::all_of) {
+            found |=
+                results.reported_ids(self.exponent, worktype)?.iter().any(|other| *other != id);
+        }
+        Ok(found)
+    }
+
     /// Has `save` save the furthest sound state that is beyond our `own`, and not past the goal.
     fn import_furthest<S>(
         &self,
         PeerCheckpoints { exponent, found }: PeerCheckpoints<S>,
+        worktype: &str,
         own: &Checkpoints,
         report: Report,
         mut save: impl FnMut(S, Report) -> Result<(), minim_primality::Error>,
@@ -73,11 +87,16 @@ impl Importer<'_> {
         let generations = own.generations();
         let whole = generations.list()?.into_iter().find(|&each| generations.read(each).is_ok());
         let reached = whole.map_or(0, |generation| generation.progress);
+        let is_second_test = self.is_second_test(worktype)?;
 
         for (iteration, PeerCheckpoint { program, path, state, .. }) in found.into_iter().rev() {
             let name = path.display();
             let state = match iteration {
                 Ok(iteration) if iteration <= reached => break,
+                _ if is_second_test => Err(ReadError::Unusable(
+                    "another assignment's result may rest on it, and this test must be independent"
+                        .into(),
+                )),
                 Ok(iteration) if iteration > self.goal => Err(ReadError::Unusable(format!(
                     "it is at iteration {iteration}, past this run's end"
                 ))),

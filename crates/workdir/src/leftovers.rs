@@ -4,7 +4,7 @@ use std::path::Path;
 
 use minim_store::{LckFile, Lock};
 
-use crate::WorkDir;
+use crate::{WorkDir, links};
 
 impl WorkDir {
     /// Whatever cannot be removed is harmless, and is tried again by the next run.
@@ -16,6 +16,7 @@ impl WorkDir {
         // The deepest files are a job's residues or stages.
         clear_tree(&self.checkpoints(), 2);
         self.checkpoint_files("lock").for_each(|lock| drop(Lock::try_acquire(&lock)));
+        links::prune();
     }
 }
 

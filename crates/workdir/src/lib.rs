@@ -23,6 +23,7 @@ mod leftovers;
 mod links;
 mod listing;
 mod lock_status;
+mod named_files;
 mod options;
 mod outcome;
 mod peer_checkpoints;

@@ -105,8 +105,8 @@ impl Lister {
     }
 
     fn stamps(&self) -> Vec<Option<Stamp>> {
-        let path = self.source.path();
-        add_files::waiting(&path).chain([path]).map(|path| stamp(&path)).collect()
+        let paths = add_files::waiting(self.source.add_files()).chain([self.source.path()]);
+        paths.map(|path| stamp(&path)).collect()
     }
 
     fn has_changed_inputs(&self) -> bool {
@@ -129,8 +129,8 @@ impl Lister {
             false => (self.source.text_with_additions()?, self.in_each_folder(WorkDir::journalled)),
         };
         journalled.retain(|&work| self.filter.takes(work));
-        // A journal can go with no change to the work file.
-        if !journalled.is_empty() {
+        // A journal can go, and a writer can close the work file, with no change to that file.
+        if !journalled.is_empty() || text.unfinished_line().is_some() {
             self.invalidate();
         }
         if self.has_changed_inputs() {

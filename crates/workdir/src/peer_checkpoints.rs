@@ -31,7 +31,8 @@ pub(crate) struct PeerCheckpoints<S> {
 impl PeerCheckpoints<LlState> {
     pub(crate) fn of_ll(folder: &WorkDir, exponent: Exponent) -> Result<Self, StoreError> {
         let mut all = Self::of_prpll(folder, exponent, prpll::is_ll_checkpoint, prpll::read_ll)?;
-        all.found.extend(cudalucas::checkpoints(&folder.path, exponent).into_iter().map(|path| {
+        let paths = folder.with_linked().flat_map(|it| cudalucas::checkpoints(&it.path, exponent));
+        all.found.extend(paths.map(|path| {
             let (iteration, state) = (cudalucas::iteration, cudalucas::read);
             PeerCheckpoint { program: "CUDALucas", path, iteration, state }
         }));
@@ -53,7 +54,7 @@ impl<S> PeerCheckpoints<S> {
         state: Read<S>,
     ) -> Result<Self, StoreError> {
         let mut found = Vec::new();
-        for own in prpll::own_folders(&folder.path, exponent) {
+        for own in folder.with_linked().flat_map(|it| prpll::own_folders(&it.path, exponent)) {
             let files = prpll::files(&own).map_err(StoreError::io("list", &own))?;
             for (name, path) in files.into_iter().filter(|(name, _)| is_checkpoint(name)) {
                 let program = if name.ends_with(".owl") { "gpuowl" } else { "PRPLL" };
@@ -81,15 +82,15 @@ struct PrpllResidues {
     exponent: Exponent,
 }
 
-/// The proof residues that a peer has left in the work folder or under gpuowl's `-tmpDir`, if it has.
+/// The proof residues that a peer has left in a work folder or under gpuowl's `-tmpDir`, if it has.
 pub(crate) fn peer_residues(
     folder: &WorkDir,
     exponent: Exponent,
 ) -> Result<Option<Arc<dyn PeerResidues>>, StoreError> {
-    let elsewhere = folder.settings.peer_residue_dir.as_ref().map(|dir| folder.path.join(dir));
     let mut paths = BTreeMap::new();
-    for dir in [&folder.path].into_iter().chain(&elsewhere) {
-        let dir = prpll::residue_folder(dir, exponent);
+    let dirs = folder.with_linked().flat_map(|it| [Some(it.path.clone()), it.peer_residue_dir()]);
+    for dir in dirs.flatten() {
+        let dir = prpll::residue_folder(&dir, exponent);
         let files = prpll::files(&dir).map_err(StoreError::io("list", &dir))?.into_iter();
         paths.extend(files.filter_map(|(name, path)| Some((name.parse::<u64>().ok()?, path))));
     }

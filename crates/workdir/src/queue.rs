@@ -79,7 +79,6 @@ impl Queue {
     }
 
     fn next_job(&mut self, report: Report) -> Result<Option<Job>, Error> {
-        let mut has_awaited_locks = self.runner.options.is_rehearsal();
         while !self.runner.stop.is_requested() {
             let is_retrying = self.waiting.is_empty() && self.backlog.retry_deferred();
             // A run would spend its time on listing a long file before each job.
@@ -94,10 +93,10 @@ impl Queue {
             }
             if self.backlog.awaits_second_try() {
                 thread::sleep(POLL_INTERVAL);
-            } else if std::mem::replace(&mut has_awaited_locks, true) {
+            } else if self.runner.options.is_rehearsal()
+                || !self.backlog.await_locks(&self.runner.stop, report)?
+            {
                 break;
-            } else {
-                self.backlog.await_locks(&self.runner.stop, report)?;
             }
         }
         Ok(None)

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use minim_job::{Report, Stop};
+use minim_mersenne::Exponent;
 use serde_json::Value;
 
-use crate::Error;
 use crate::file_lock::FileLock;
+use crate::{Error, WorkDir};
 
 /// The keys of a result that say what was found, for which assignment. The others say how and when.
 const FINDINGS: [&str; 11] = [
@@ -28,6 +30,14 @@ const FINDINGS: [&str; 11] = [
 pub(crate) struct ResultsFile(pub(crate) PathBuf);
 
 impl ResultsFile {
+    /// Those to which any job of `folder` may have reported.
+    pub(crate) fn all_of(folder: &WorkDir) -> impl Iterator<Item = Self> {
+        let mut names = minim_store::file_names(&folder.path).unwrap_or_default();
+        names.retain(|name| name.starts_with("results") && name.ends_with(".txt"));
+        let paths = names.into_iter().map(|name| folder.path.join(name));
+        paths.chain([folder.results_path(None)]).unique().filter(|path| path.is_file()).map(Self)
+    }
+
     /// A pipe or a device could be neither synced nor searched, and opening one may wait for ever.
     pub(crate) fn check_regular(&self) -> Result<(), Error> {
         match self.0.metadata() {
@@ -66,26 +76,37 @@ impl ResultsFile {
 
     /// The last line that reports what `line` does, perhaps from another run.
     pub(crate) fn find_equivalent(&self, line: &str) -> Result<Option<String>, Error> {
-        let findings = |line: &[u8]| {
-            serde_json::from_slice::<Value>(line)
-                .ok()
-                .map(|result| FINDINGS.map(|key| result[key].clone()))
+        let findings = |result: &Value| FINDINGS.map(|key| result[key].clone());
+        let wanted = serde_json::from_str(line).ok().as_ref().map(findings);
+        let mut found = self.search(|result| Some(findings(result)) == wanted)?;
+        Ok(found.pop().map(|(line, _)| line))
+    }
+
+    /// The assignment ID, if any, of each of minim's own results of `worktype` for `exponent`.
+    pub(crate) fn reported_ids(
+        &self,
+        exponent: Exponent,
+        worktype: &str,
+    ) -> Result<Vec<Option<String>>, Error> {
+        let found = self.search(|result| {
+            result["exponent"] == exponent.get()
+                && result["worktype"] == worktype
+                && result["program"]["name"] == "minim"
+        })?;
+        Ok(found.iter().map(|(_, result)| result["aid"].as_str().map(String::from)).collect())
+    }
+
+    /// Each result that `is_wanted`, after its line.
+    fn search(&self, is_wanted: impl Fn(&Value) -> bool) -> Result<Vec<(String, Value)>, Error> {
+        let wanted = |line: Vec<u8>| {
+            let result = serde_json::from_slice(&line).ok().filter(&is_wanted)?;
+            Some((String::from_utf8(line.trim_ascii_end().to_vec()).ok()?, result))
         };
-        let (wanted, mut found) = (findings(line.as_bytes()), None);
-        let mut search = || {
-            for old in BufReader::new(File::open(&self.0)?).split(b'\n') {
-                let old = old?;
-                if findings(&old) == wanted {
-                    found = String::from_utf8(old.trim_ascii_end().to_vec()).ok();
-                }
-            }
-            Ok(())
-        };
-        match search() {
-            Err(error) if std::io::Error::kind(&error) != ErrorKind::NotFound => {
-                Err(minim_store::Error::io("read", &self.0)(error).into())
-            }
-            _ => Ok(found),
+        let found = File::open(&self.0)
+            .and_then(|file| BufReader::new(file).split(b'\n').filter_map_ok(wanted).collect());
+        match found {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            found => Ok(found.map_err(minim_store::Error::io("read", &self.0))?),
         }
     }
 }

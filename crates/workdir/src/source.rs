@@ -12,6 +12,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use minim_gimps::WorkFile;
 use minim_job::{Event, Report, Stop};
+use minim_os::FileId;
+use minim_store::LckFile;
 use serde::{Deserialize, Serialize};
 
 use crate::file_lock::{FileLock, unless_locked};
@@ -126,7 +128,7 @@ impl Source {
     pub(crate) fn others(&self) -> Result<Vec<Self>, Error> {
         let has_run = |(folder, _): &(OsString, _)| Path::new(folder).join(CHECKPOINTS).is_dir();
         let linked = links::other_names(&self.path()).into_iter().flat_map(|name| split(&name));
-        let real = |folder: &OsString| Path::new(folder).join(".").canonicalize().ok();
+        let real = |folder: &OsString| FileId::of(&Path::new(folder).join("."));
         let places = self.location.other.clone().filter(has_run).into_iter().chain(linked);
         let places = places.filter(|(folder, _)| real(folder) != real(&self.location.folder));
         let open = |(folder, name)| {
@@ -147,36 +149,55 @@ impl Source {
         self.folder.work_file(self.name())
     }
 
+    /// The names of its add files, in each folder from which it can be run.
+    pub(crate) fn add_files(&self) -> Vec<PathBuf> {
+        let takes_them = |source: &&Self| source.folder.settings.add_file.unwrap_or(true);
+        if !takes_them(&self) {
+            return Vec::new();
+        }
+        let others = self.others().unwrap_or_default();
+        let paths = [self].into_iter().chain(others.iter().filter(takes_them)).map(Self::path);
+        paths.unique_by(|path| absolute(path)).flat_map(|path| add_files::names(&path)).collect()
+    }
+
     /// Its text, with the lines that its add files will bring.
     pub(crate) fn text_with_additions(&self) -> Result<Arc<WorkFile>, Error> {
-        if self.has_lines_to_add() { self.file().text_with_additions() } else { self.file().text() }
+        self.file().text_with_additions(self.add_files(), |_, _| {})
+    }
+
+    /// Each add file that cannot be merged, with the reason.
+    pub(crate) fn refused_add_files(&self) -> Vec<(PathBuf, Error)> {
+        let mut refused = Vec::new();
+        let note = |path: &Path, error| refused.push((path.to_owned(), error));
+        // The listing names a work file that cannot be read.
+        drop(self.file().text_with_additions(self.add_files(), note));
+        refused
     }
 
     /// Takes the file's lock, waiting for it if need be, and merges any add files.
     pub(crate) fn lock(&self, stop: &Stop, report: Report) -> Result<FileLock, Error> {
         let held = self.file().lock(stop, report)?;
-        if self.has_lines_to_add() {
-            // An add file's error must not cost a job its turn. The backlog reports it.
-            drop(self.file().merge_add_files(&held, report));
-        }
+        // An add file's error must not cost a job its turn. The backlog reports it.
+        drop(self.file().merge_add_files(self.add_files(), &held, report));
         Ok(held)
     }
 
     /// Merges any add files and completes any unfinished edit, unless somebody holds the file's lock.
     pub(crate) fn try_updating(&self, report: Report) -> Result<(), Error> {
-        let has_lines_to_add = self.has_lines_to_add();
+        let names = self.add_files();
+        let has_lines_to_add = add_files::waiting(names.clone()).next().is_some();
         if (has_lines_to_add || minim_store::has_unfinished_edit(&self.path()))
             && let Some(held) = unless_locked(self.file().try_lock())?
-            && has_lines_to_add
         {
-            self.file().merge_add_files(&held, report)?;
+            self.file().merge_add_files(names, &held, report)?;
         }
         Ok(())
     }
 
-    fn has_lines_to_add(&self) -> bool {
-        let takes_them = self.folder.settings.add_file.unwrap_or(true);
-        takes_them && add_files::waiting(&self.path()).next().is_some()
+    /// Those of its names and its add files that somebody has locked.
+    pub(crate) fn locked_files(&self) -> impl Iterator<Item = PathBuf> {
+        let names = [self.path()].into_iter().chain(links::other_names(&self.path()));
+        names.chain(self.add_files()).filter(|path| LckFile::path_for(path).exists())
     }
 }
 

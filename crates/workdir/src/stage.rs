@@ -1,6 +1,5 @@
 //! One stage of a job, from its claim to its result. Most jobs have only one.
 
-use std::path::Path;
 use std::time::SystemTime;
 
 use itertools::Itertools;
@@ -8,6 +7,7 @@ use minim_gimps::{Author, JobLine, Work, WorkFile};
 use minim_job::{Event, Report, Stop};
 
 use crate::claim::Claim;
+use crate::folder::set_aside;
 use crate::journal::{Assignment, Journal};
 use crate::kinds::{Context, Ending, OpenSearcher, kind_of};
 use crate::results_file::ResultsFile;
@@ -63,7 +63,9 @@ impl Stage<'_> {
         }
 
         let others = source.map(Source::others).transpose()?.unwrap_or_default();
-        let folders = || [folder].into_iter().chain(others.iter().map(|other| &other.folder));
+        let all = [folder].into_iter().chain(others.iter().map(|other| &other.folder));
+        let all = all.clone().map(|each| each.among(all.clone())).collect_vec();
+        let (folder, folders) = (&all[0], || all.iter());
         if is_gone && !folders().any(|folder| folder.journal_path(work).exists()) {
             return Ok(StageEnd::NotBegun);
         }
@@ -97,6 +99,7 @@ impl Stage<'_> {
 
         // Nobody should learn weeks later that the result cannot be appended.
         ResultsFile(folder.results_path(source.map(Source::name))).check_writable()?;
+        source.into_iter().for_each(Source::remember);
         // Testing a reported prime again is a new job, which must not rest on the first one's work.
         let saved = kind_of(work).saved_name();
         let is_confirming = source.is_none() && folder.is_copied_prime(&saved);
@@ -109,20 +112,33 @@ impl Stage<'_> {
         let is_whole = self.is_named && shown == work;
         let report =
             &mut lock_status::publishing(folder.lock_path(work), shown, file, is_whole, report);
-        self.work_on(line, claims.first(), searcher, report)
+        Stage { folder, ..self }.work_on(line, claims.first(), searcher, report)
     }
 
-    /// The job's first sound line, with the ID of any copy. A named job that has none takes a longer
-    /// line that begins with it.
+    /// The job's first sound line, or its first copy that has an ID. A named job that has none takes a
+    /// longer line that begins with it.
     pub(crate) fn find_line<'t>(self, text: &'t WorkFile) -> Option<JobLine<'t>> {
         let kind = kind_of(self.work);
-        let lines = text.jobs_of(self.work.exponent()).filter(|job| {
-            (job.work == self.work || self.is_named && kind.begins(job.work, self.folder))
-                && kind_of(job.work).check_line(job.line, self.options).is_ok()
-        });
-        let first = lines.min_by_key(|job| job.work != self.work)?;
+        let fits = |work| work == self.work || self.is_named && kind.begins(work, self.folder);
+        let works = self.sound_lines(text).map(|job| job.work).filter(|&work| fits(work));
+        let work = works.min_by_key(|&work| work != self.work)?;
         kind.check_input(self.folder).ok()?;
-        Some(JobLine { id: text.assignment_id(first.work), ..first })
+        self.sound_lines(text).filter(|job| job.work == work).min_by_key(|job| job.id.is_none())
+    }
+
+    /// The lines of its exponent that minim can run.
+    fn sound_lines(self, text: &WorkFile) -> impl Iterator<Item = JobLine<'_>> {
+        let jobs = text.jobs_of(self.work.exponent());
+        jobs.filter(move |job| kind_of(job.work).check_line(job.line, self.options).is_ok())
+    }
+
+    /// The first ID in `text` that the result of `ran` answers. That result lacks the factors that `ran` knew.
+    fn id_for(self, ran: &JobLine, text: &WorkFile) -> Option<String> {
+        let is_answered = |job: &JobLine| {
+            let known = job.line.known_factors();
+            job.work == ran.work && ran.line.known_factors().iter().all(|it| known.contains(it))
+        };
+        self.sound_lines(text).filter(is_answered).find_map(|job| job.id)
     }
 
     fn assignment(self, source: &Source) -> Assignment {
@@ -177,7 +193,7 @@ impl Stage<'_> {
         let aid = source.zip(job).and_then(|(source, job)| {
             let file = source.file();
             let now = file.lock(stop, report).and_then(|_held| file.text()).ok();
-            now.and_then(|text| text.assignment_id(job.work)).or(job.id)
+            now.and_then(|text| self.id_for(&job, &text)).or(job.id)
         });
         let (user, computer) = (folder.settings.user.clone(), folder.settings.computer.clone());
         let line = result.to_line(&Author { user, computer, aid }, SystemTime::now());
@@ -185,14 +201,5 @@ impl Stage<'_> {
         let mut journal = Journal { line, outcome, assignment, rest };
         claim.finish(&mut journal, !is_named, report)?;
         Ok(StageEnd::Finished(journal.outcome, rest))
-    }
-}
-
-/// Gives the folder `saved`, if there is one, a name from which no job resumes.
-fn set_aside(saved: &Path) -> Result<(), minim_store::Error> {
-    let mut asides = (1..).map(|count| saved.with_extension(format!("aside-{count}")));
-    match asides.find(|path| !path.exists()) {
-        Some(aside) if saved.exists() => minim_store::rename(saved, &aside),
-        _ => Ok(()),
     }
 }

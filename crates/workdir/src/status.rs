@@ -59,6 +59,10 @@ pub fn status(sources: &[Source]) -> Result<FolderStatus, Error> {
         }
         status.jobs.extend(jobs.into_iter().map(|work| job_status(work, reader.read(work))));
         status.skipped.extend(listing.skipped);
+        status.skipped.extend(source.refused_add_files().into_iter().map(|(path, error)| {
+            let (file, reason) = (path.display().to_string(), error.to_string());
+            Skipped { file, line: 1, reason, wrong: false, is_waiting: false }
+        }));
     }
     Ok(status)
 }

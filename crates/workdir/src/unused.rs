@@ -19,13 +19,18 @@ const MAX_NAMED: usize = 8;
 pub(crate) fn name_in_folders(sources: &[Source], report: Report) {
     for folder in sources.iter().map(|source| &source.folder).unique_by(|folder| &folder.path) {
         name_work_files(folder, sources, report);
+    }
+    let linked = sources.iter().flat_map(|source| source.others().unwrap_or_default());
+    let sources = sources.iter().cloned().chain(linked).collect_vec();
+    let folders = sources.iter().map(|source| &source.folder);
+    for folder in folders.unique_by(|folder| folder.path.join(".").canonicalize().ok()) {
         let saved = saved_files(&folder.path);
         if saved.is_empty() {
             continue;
         }
         let here = sources.iter().filter(|source| source.folder.path == folder.path).cloned();
         let files = here.chain(Source::usual_ones(folder)).unique_by(Source::path);
-        let texts: Vec<_> = files.flat_map(|source| source.file().text()).collect();
+        let texts: Vec<_> = files.flat_map(|source| source.text_with_additions()).collect();
         let mut without_a_line = Vec::new();
         for exponent in saved.iter().map(|file| file.exponent).unique() {
             let jobs = texts.iter().flat_map(|text| text.jobs_of(exponent)).map(|job| job.work);

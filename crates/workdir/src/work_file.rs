@@ -47,10 +47,15 @@ impl Worktodo {
             return Err(Error::NotRegular { path: self.0.clone() });
         }
         let read = || Ok(Arc::new(WorkFile::read(&self.0)?.unwrap_or_default()));
-        match stamp(&self.0) {
-            Some(stamp) if self.is_long() => Remembered::text(&self.0, stamp, read),
-            _ => read(),
-        }
+        let before = stamp(&self.0);
+        let text = match before {
+            Some(stamp) if self.is_long() => Remembered::text(&self.0, stamp, read)?,
+            _ => read()?,
+        };
+        // A writer may also have ended its line and closed the file, since that was read.
+        let is_being_written =
+            !text.is_ended() && (minim_os::has_writer(&self.0) || stamp(&self.0) != before);
+        Ok(if is_being_written { Arc::new(text.with_writer()) } else { text })
     }
 
     /// Writes what `change` makes of the text, if it makes anything of it.
@@ -61,7 +66,10 @@ impl Worktodo {
     ) -> Result<(), Error> {
         // This refuses a file past the limit, before all of it is read.
         self.text()?;
-        minim_store::edit(&self.0, |saved| Ok(change(&WorkFile::decode(saved))))
+        minim_store::edit(&self.0, |saved, has_writer| {
+            let text = WorkFile::decode(saved);
+            Ok(change(&if has_writer { text.with_writer() } else { text }))
+        })
     }
 }
 

@@ -81,3 +81,18 @@ fn clean_spares_a_running_job_a_journal_and_the_end_of_a_test() {
     folder.minim("clean 2203 --finished").outcome();
     assert!(folder.files("").is_empty());
 }
+
+#[test]
+fn a_line_in_a_file_of_another_name_keeps_its_work() {
+    let folder = Folder::new();
+    folder.write("a.txt", "PRP=1,2,9973,-1\n");
+    folder.write("b.txt", "PRP=1,2,881,-1\n");
+    folder.minim("prp a.txt --iterations 9000").outcome();
+    folder.minim("clean 9973").assert_refused(2, "a.txt: delete that line first");
+
+    // The first release left no mark.
+    std::fs::remove_file(folder.path("checkpoints/a.txt.named")).unwrap();
+    let ran = folder.run("b.txt a.txt");
+    assert!(ran.tally() == (0, [2, 0, 0]) && !ran.stderr.contains("abandoned"), "{ran:?}");
+    assert_eq!(folder.files("checkpoints"), []);
+}

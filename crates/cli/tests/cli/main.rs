@@ -12,6 +12,7 @@ mod faults;
 mod formats;
 mod host_memory;
 mod libraries;
+mod linked_folders;
 mod manners;
 mod missing_gpu;
 mod one_backlog;

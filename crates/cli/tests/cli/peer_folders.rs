@@ -1,7 +1,9 @@
 //! Taking over a folder in which another program has saved work.
 
+use rustix::fs::{CWD, Mode, mkfifoat};
 use serde_json::json;
 
+use crate::prp_switching::{PRP_HEADER, prpll_prp_folder};
 use crate::support::*;
 
 /// A copy of a folder that is modelled on a user's report.
@@ -92,4 +94,52 @@ fn autoprimenet_finds_progress_in_gpuowls_log() {
     folder.minim("prp --iterations 1000").outcome();
     let log = folder.read("gpuowl.log");
     assert!(log.contains("100003 OK 1000, ") && log.ends_with(" us/it\n"), "{log}");
+}
+
+#[test]
+#[ignore = "needs MINIM_SAMPLES"]
+fn samples_of_gpuowl_6_give_a_double_check_no_start() {
+    let folder = case("gpuowl6-checkpoint");
+    folder.write(
+        "worktodo.txt",
+        format!("Test={ID},4441\nDoubleCheck={},4441\n", ID.replace('0', "7")),
+    );
+    let ran = folder.ll("");
+    ran.assert_said("this test must be independent");
+    for (outcome, resumed_from) in ran.objects().iter().zip([3200, 0]) {
+        assert_fields(
+            outcome,
+            json!({ "resumed_from": resumed_from, "res64": "9f1f41f723bd1d5f" }),
+        );
+    }
+}
+
+#[test]
+fn a_peers_checkpoint_serves_one_assignment_whichever_file_has_its_result() {
+    let folder = prpll_prp_folder(PRP_HEADER);
+    // The peer's own result of an earlier test says nothing of this checkpoint.
+    let theirs = json!({ "exponent": 9973, "worktype": "PRP-3", "program": { "name": "PRPLL" } });
+    folder.write("results-0.txt", format!("{theirs}\n"));
+    for (worker, id, resumed_from) in [(0, ID, 3000), (0, ID, 3000), (1, &ID.replace('0', "7"), 0)]
+    {
+        folder.write(&format!("worktodo-{worker}.txt"), format!("PRP={id},1,2,9973,-1\n"));
+        assert_eq!(folder.minim("prp").objects()[0]["resumed_from"], resumed_from);
+    }
+}
+
+#[test]
+fn a_line_in_an_add_file_counts_for_a_peers_saved_work() {
+    let folder = prpll_prp_folder(PRP_HEADER);
+    folder.write("worktodo.add", "PRP=1,2,9973,-1\n");
+    let ran = folder.minim("prp");
+    assert!(ran.tally() == (0, [1, 0, 0]) && !ran.stderr.contains("no line"), "{ran:?}");
+}
+
+#[test]
+fn a_pipe_in_place_of_a_file_of_settings_is_refused() {
+    for name in ["config.txt", "minim.toml", "mfaktc.ini"] {
+        let folder = Folder::new();
+        mkfifoat(CWD, folder.path(name), Mode::RWXU).unwrap();
+        folder.ll("127").assert_refused(2, &format!("{name}: it is a pipe"));
+    }
 }

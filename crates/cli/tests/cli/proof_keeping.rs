@@ -167,6 +167,42 @@ fn a_proof_that_cannot_be_built_again_is_named_and_never_delivered() {
     }
 }
 
+/// As [`undelivered`], and the journal is damaged.
+fn undelivered_with_a_damaged_journal() -> Folder {
+    let folder = undelivered();
+    folder.write("checkpoints/prp-9973.journal", "damaged");
+    folder
+}
+
+#[test]
+fn a_rerun_at_a_lower_power_delivers_the_proof_that_the_result_names() {
+    for arguments in ["--proof-power 2", "--proof-power 0", ""] {
+        let folder = undelivered_with_a_damaged_journal();
+        fs::remove_file(folder.path(&format!("{RESIDUES}/1247"))).unwrap();
+        let outcome = folder.minim(&format!("prp 9973 {arguments}")).outcome();
+        assert_eq!(outcome["proof"]["md5"], PROOF_9973_MD5);
+        assert_one_result_with_its_proof(&folder);
+        assert_eq!(folder.files("proof").len(), 1);
+    }
+}
+
+#[test]
+fn a_rerun_delivers_no_other_proof_in_place_of_a_lost_one() {
+    let folder = undelivered_with_a_damaged_journal();
+    fs::remove_file(folder.path(MADE)).unwrap();
+    folder.minim("prp 9973 --proof-power 2").assert_said(&format!("{PROOF_9973_MD5}, is lost"));
+    assert!(folder.results().len() == 1 && folder.files("proof").is_empty());
+}
+
+#[test]
+fn a_text_file_that_the_disk_fails_to_read_is_no_fault_of_the_input() {
+    for name in ["config.txt", "minim.toml", "worktodo.txt"] {
+        let folder = Folder::with_work("Test=127\n");
+        with_refusals(&folder, "ll", Errno::IO, ALWAYS, name).assert_refused(3, name);
+        with_refusals(&folder, "ll", Errno::ACCESS, ALWAYS, name).assert_refused(2, name);
+    }
+}
+
 /// PRPLL's files at iteration 3000, of a proof of power 3.
 fn imported() -> Folder {
     crate::prp_switching::prpll_prp_folder(crate::prp_switching::PRP_HEADER)

@@ -46,17 +46,18 @@ fn assert_all_done(folder: &Folder, exponents: &[u64]) {
 /// Starts a run whose output nobody needs to read.
 fn start_quietly(folder: &Folder, arguments: &str) -> Child {
     let mut command = folder.command(MINIM, &format!("{arguments} --device cpu --threads 1"));
-    command.env("XDG_CACHE_HOME", folder.path("cache"));
+    command.env("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
     command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap()
 }
 
 #[test]
 fn lines_appended_without_a_lock_are_all_run() {
-    for (name, stays_open) in [
-        ("worktodo.txt", false),
-        ("worktodo.txt", true),
-        ("worktodo.add", false),
-        ("worktodo.add", true),
+    for (name, stays_open, is_watched) in [
+        ("worktodo.txt", false, false),
+        ("worktodo.txt", false, true),
+        ("worktodo.txt", true, false),
+        ("worktodo.add", false, false),
+        ("worktodo.add", true, false),
     ] {
         let all = exponents(200);
         let folder = Folder::with_work(lines(&all[..100]));
@@ -64,12 +65,13 @@ fn lines_appended_without_a_lock_are_all_run() {
         wait_until(|| !folder.read("results.json.txt").is_empty());
         let open = || File::options().append(true).create(true).open(folder.path(name)).unwrap();
         let kept = stays_open.then(open);
+        let reader = is_watched.then(|| File::open(folder.path(name)).unwrap());
         for &p in &all[100..] {
             let copy = |file: &File| file.try_clone().unwrap();
             kept.as_ref().map_or_else(open, copy).write_all(line(p).as_bytes()).unwrap();
             std::thread::sleep(Duration::from_millis(2));
         }
-        drop(kept);
+        drop((kept, reader));
         assert_eq!([finish(child).status, folder.tf("--threads 1").status], [Some(0); 2]);
         assert_all_done(&folder, &all);
     }
@@ -81,10 +83,66 @@ fn an_add_file_that_would_pass_the_limit_is_named_and_kept() {
     let folder = Folder::with_work(format!("Factor=11,1,5\n{remarks}"));
     let added = "Factor=23,1,6\n".repeat(1000);
     folder.write("worktodo.add", &added);
+    assert!(folder.without_gpu("status").stdout.contains("worktodo.add is not added yet"));
+    folder.run("--dry-run").assert_said("worktodo.add is not added yet");
     let ran = folder.tf("");
     assert_eq!(ran.tally(), (0, [1, 0, 0]));
     assert_eq!(ran.stderr.matches("worktodo.add is not added yet").count(), 1, "{ran:?}");
     assert_eq!(folder.read("worktodo.add"), added);
+}
+
+#[test]
+fn a_line_that_is_still_being_written_is_neither_run_nor_edited() {
+    for name in ["worktodo.txt", "worktodo.add"] {
+        let folder = Folder::with_work("Factor=43,1,2\nFactor=23,1,46\n");
+        let mut writer = File::options().append(true).create(true).open(folder.path(name)).unwrap();
+        writer.write_all(b"Factor=43,1,2").unwrap();
+        folder.write("worktodo.add.txt", "Factor=11,1,5");
+        assert_eq!(folder.tf("--stop-after-factor never").tally(), (0, [3, 0, 0]));
+        writer.write_all(b"8\n").unwrap();
+        drop(writer);
+        assert_eq!(folder.tf("").tally(), (0, [1, 0, 0]));
+        let expected = json!([[43, 2], [23, 45], [23, 46], [11, 5], [43, 28]]);
+        assert_eq!(folder.result_fields(&["exponent", "bithi"]), expected);
+        assert_eq!(folder.read("worktodo.txt"), "");
+    }
+}
+
+#[test]
+fn a_waiting_run_takes_a_last_line_with_no_ending_once_its_writer_has_gone() {
+    let folder = Folder::with_work("Factor=11,1,5\n");
+    let mut writer = File::options().append(true).open(folder.path("worktodo.txt")).unwrap();
+    writer.write_all(b"Factor=43,1,2").unwrap();
+    let child = start_quietly(&folder, "run --wait");
+    wait_until(|| !folder.read("worktodo.txt").contains("=11,"));
+    writer.write_all(b"8").unwrap();
+    drop(writer);
+    wait_until(|| folder.read("worktodo.txt").is_empty());
+    signal(&child, Signal::INT);
+    finish(child);
+    assert_eq!(folder.result_fields(&["exponent", "bithi"]), json!([[11, 5], [43, 28]]));
+}
+
+#[test]
+fn the_blanks_that_a_reader_keeps_in_the_file_are_no_wrong_line() {
+    let folder = Folder::with_work("Factor=11,1,5\n".repeat(1000));
+    let reader = File::open(folder.path("worktodo.txt")).unwrap();
+    assert_eq!(folder.tf("").tally(), (0, [1, 0, 0]));
+    assert_eq!(folder.read("worktodo.txt"), " ".repeat(13_999) + "\n");
+    drop(reader);
+    assert_eq!(folder.tf("").tally(), (0, [0, 0, 0]));
+    assert_all_done(&folder, &[11]);
+}
+
+#[test]
+fn an_id_gets_every_factor_that_its_own_line_does_not_know() {
+    // 2^43 - 1 = 431 * 9719 * 2099863.
+    let folder = Folder::with_work(format!("Factor=N/A,43,1,14,\"431\"\nFactor={ID},43,1,14\n"));
+    assert_eq!(folder.tf("").tally(), (0, [1, 0, 0]));
+    assert_eq!(folder.result_fields(&["aid", "factors"]), json!([[ID, ["431", "9719"]]]));
+
+    folder.write("worktodo.txt", "Factor=43,1,10,\"431\"\n");
+    assert!(folder.without_gpu("tf -d cpu").stdout.contains("M43 has no new factor from"));
 }
 
 #[test]

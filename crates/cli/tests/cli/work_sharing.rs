@@ -136,3 +136,21 @@ fn a_line_that_another_run_holds_is_passed_over() {
     assert!(ran.stderr.contains("passing over line 1") && ran.tally() == (0, [1, 0, 1]), "{ran:?}");
     assert_eq!(folder.read("worktodo.txt"), long);
 }
+
+#[test]
+fn a_run_waits_for_anothers_lock_on_an_add_file_or_an_empty_work_file() {
+    for (command, name) in
+        [("ll", "worktodo.add"), ("run", "worktodo.add"), ("run", "worktodo.txt")]
+    {
+        let (folder, lock) = (Folder::with_work(""), format!("{name}.lck"));
+        folder.write("worktodo.add", if name == "worktodo.add" { "Test=1013\n" } else { "" });
+        folder.write(&lock, "");
+        let mut child = folder.start_minim(command);
+        await_message(&mut child, &format!("{lock}, for up to"));
+        // mfaktc takes this lock second.
+        assert!(name == "worktodo.txt" || !folder.path("worktodo.txt.lck").exists());
+        folder.write(name, "Test=1013\nTest=127\n");
+        fs::remove_file(folder.path(&lock)).unwrap();
+        assert_eq!(finish(child).tally(), (0, [2, 0, 0]), "{command}, {name}");
+    }
+}

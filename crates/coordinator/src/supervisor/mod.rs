@@ -68,16 +68,19 @@ pub fn run(
         is_stopping: false,
         last_failure: None,
     };
+    let mut locked = None;
     if supervisor.processes.is_empty() {
         supervisor.notice("Slurm's other tasks on this node have all its GPUs".into());
     } else {
-        supervisor.supervise(&messages);
+        locked = supervisor.supervise(&messages).err();
     }
-    Ok(supervisor.sum_up())
+    let (summary, error) = supervisor.sum_up();
+    Ok((summary, error.or(locked)))
 }
 
 impl Supervisor<'_> {
-    fn supervise(&mut self, messages: &Receiver<Message>) {
+    /// Fails if another program never releases a work file or an add file.
+    fn supervise(&mut self, messages: &Receiver<Message>) -> Result<(), Error> {
         let (mut last_tick, mut retry_timer) = (Instant::now(), Timer::start(RETRY_INTERVAL));
         loop {
             if self.stop.is_requested() || self.schedule.in_service().next().is_none() {
@@ -86,7 +89,12 @@ impl Supervisor<'_> {
                 self.place();
             }
             if self.is_over() {
-                return;
+                if self.is_stopping
+                    || !self.backlog.await_locks(self.stop, &mut events_to(self.report))?
+                {
+                    return Ok(());
+                }
+                self.is_stale = true;
             }
             for message in messages.recv_timeout(TICK).into_iter().chain(messages.try_iter()) {
                 self.handle(message);

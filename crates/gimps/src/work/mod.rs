@@ -25,6 +25,14 @@ pub struct JobLine<'a> {
     pub id: Option<String>,
 }
 
+impl<'a> JobLine<'a> {
+    /// `line`, if it assigns work.
+    pub fn of(line: Line<'a>) -> Option<Self> {
+        let Ok(Entry::Assignment { work, id }) = line.parse() else { return None };
+        Some(Self { line, work, id })
+    }
+}
+
 /// The number and the place of each exponent's lines.
 type Index = HashMap<Exponent, Vec<(usize, Range<usize>)>>;
 
@@ -32,6 +40,8 @@ type Index = HashMap<Exponent, Vec<(usize, Range<usize>)>>;
 #[derive(Debug, Default)]
 pub struct WorkFile {
     bytes: Vec<u8>,
+    /// Whether a program is writing to the file, so that a last line with no ending may not be whole.
+    has_writer: bool,
     /// Made at its first use, so that a long file is searched only once.
     index: OnceLock<Index>,
 }
@@ -53,7 +63,29 @@ impl WorkFile {
     }
 
     fn new(bytes: Vec<u8>) -> Self {
-        Self { bytes, index: OnceLock::new() }
+        Self { bytes, has_writer: false, index: OnceLock::new() }
+    }
+
+    /// This text in a file that a program is writing. A last line with no ending is kept, and not used.
+    pub fn with_writer(&self) -> Self {
+        Self { has_writer: true, ..Self::new(self.bytes.clone()) }
+    }
+
+    /// Whether its last line has an ending.
+    pub fn is_ended(&self) -> bool {
+        is_ended(&self.bytes)
+    }
+
+    /// Its whole lines, and the one that is still being written.
+    fn split(&self) -> (&[u8], &[u8]) {
+        let ended = || memchr::memrchr2(b'\n', b'\r', &self.bytes).map_or(0, |at| at + 1);
+        self.bytes.split_at(if self.has_writer { ended() } else { self.bytes.len() })
+    }
+
+    /// The line that is still being written.
+    pub fn unfinished_line(&self) -> Option<Line<'_>> {
+        let (_, bytes) = self.split();
+        (!bytes.is_empty()).then(|| Line { number: self.lines().count() + 1, bytes })
     }
 
     /// What to write back.
@@ -62,33 +94,29 @@ impl WorkFile {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        text::lines(&self.bytes).zip(1..).map(|(bytes, number)| Line { number, bytes })
-    }
-
-    /// The assignment ID of the first line for `work` that has one.
-    pub fn assignment_id(&self, work: Work) -> Option<String> {
-        self.jobs_of(work.exponent()).filter(|job| job.work == work).find_map(|job| job.id)
+        text::lines(self.split().0).zip(1..).map(|(bytes, number)| Line { number, bytes })
     }
 
     /// This text and then the lines of an add file, unless they end it already, as after a crash.
     pub fn followed_by(&self, added: &Self) -> Self {
-        let (text, added) = (&self.bytes[..], &added.bytes[..]);
-        let is_ended = |text: &[u8]| matches!(text.last(), None | Some(b'\n' | b'\r'));
+        let ((text, unfinished), mut added) = (self.split(), added.split().0.to_vec());
         let ending: &[u8] = if text.contains(&b'\r') { b"\r\n" } else { b"\n" };
-        Self::new(match text.strip_suffix(added) {
-            Some(before) if added.is_empty() || is_ended(before) => text.to_vec(),
-            _ if is_ended(text) => [text, added].concat(),
-            _ => [text, ending, added].concat(),
-        })
+        if self.has_writer && !is_ended(&added) {
+            added.extend(ending);
+        }
+        let bytes = match text.strip_suffix(&added[..]) {
+            Some(before) if added.is_empty() || is_ended(before) => self.bytes.clone(),
+            _ if is_ended(text) => [text, &added, unfinished].concat(),
+            _ => [text, ending, &added].concat(),
+        };
+        Self { has_writer: self.has_writer, ..Self::new(bytes) }
     }
 
     /// The lines that assign work on `exponent`.
     pub fn jobs_of(&self, exponent: Exponent) -> impl Iterator<Item = JobLine<'_>> {
         let places = self.index.get_or_init(|| self.places()).get(&exponent).into_iter().flatten();
         places.filter_map(|(number, place)| {
-            let line = Line { number: *number, bytes: &self.bytes[place.clone()] };
-            let Ok(Entry::Assignment { work, id }) = line.parse() else { return None };
-            Some(JobLine { line, work, id })
+            JobLine::of(Line { number: *number, bytes: &self.bytes[place.clone()] })
         })
     }
 
@@ -103,6 +131,10 @@ impl WorkFile {
         }
         places
     }
+}
+
+fn is_ended(text: &[u8]) -> bool {
+    matches!(text.last(), None | Some(b'\n' | b'\r'))
 }
 
 /// Changes to the lines of a work file. However many there are, they cost one pass over it.
@@ -122,20 +154,24 @@ impl<'a> LineEdits<'a> {
     /// Removes every line for `work` that has the result's ID or none; or, if the work goes on from
     /// `next_bitlo`, writes that in each. Returns whether there was one.
     pub fn settle(&mut self, work: Work, next_bitlo: Option<u32>) -> bool {
-        let mut is_found = false;
-        for JobLine { line, work: assigned, id } in self.text.jobs_of(work.exponent()) {
-            if assigned == work && (id.is_none() || id == self.id) {
-                let rest = next_bitlo.and_then(|bitlo| line.with_bitlo(bitlo));
-                self.replacements.insert(line.number, rest.unwrap_or_default());
-                is_found = true;
-            }
+        let is_settled =
+            |job: &JobLine| job.work == work && (job.id.is_none() || job.id == self.id);
+        let mut jobs: Vec<_> = self.text.jobs_of(work.exponent()).filter(is_settled).collect();
+        if jobs.is_empty() {
+            // The job may have been taken from a last line with no ending, before its writer came.
+            jobs.extend(self.text.unfinished_line().and_then(JobLine::of).filter(is_settled));
         }
-        is_found
+        for JobLine { line, .. } in &jobs {
+            let rest = next_bitlo.and_then(|bitlo| line.with_bitlo(bitlo));
+            self.replacements.insert(line.number, rest.unwrap_or_default());
+        }
+        !jobs.is_empty()
     }
 
     /// The changed text, if anything has changed.
     pub fn apply(self) -> Option<Vec<u8>> {
-        let lines = self.text.lines().map(|line| match self.replacements.get(&line.number) {
+        let lines = self.text.lines().chain(self.text.unfinished_line());
+        let lines = lines.map(|line| match self.replacements.get(&line.number) {
             Some(replacement) => replacement,
             None => line.bytes,
         });
@@ -165,7 +201,6 @@ mod tests {
         let mut text = b"# caf\xe9\r\nFactor=67,9,40\r\nFactor=67,9,41\n".to_vec();
         text.extend(format!("Test=67\r factor = {ID}, M67 , 9 ,40 // 9,40").bytes());
         let file = WorkFile::new(text);
-        assert_eq!(file.assignment_id(m67()).as_deref(), Some(ID));
 
         let mut raised = b"# caf\xe9\r\nFactor=67,30,40\r\nFactor=67,9,41\n".to_vec();
         raised.extend(format!("Test=67\r factor = {ID}, M67 , 30 ,40 // 9,40").bytes());
@@ -183,6 +218,16 @@ mod tests {
         for id in [None, Some(&*ID.replace('0', "1"))] {
             assert_eq!(settled(&file, id, None).unwrap(), registered.as_bytes());
         }
+    }
+
+    #[test]
+    fn a_line_that_is_being_written_stays_last_unless_it_is_the_finished_jobs_own() {
+        let file = |text: &str| WorkFile::new(text.into()).with_writer();
+        let twice = file("Factor=67,9,40\nFactor=67,9,40");
+        assert_eq!(settled(&twice, None, None).unwrap(), b"Factor=67,9,40");
+        assert_eq!(settled(&file("#\nFactor=67,9,40"), None, None).unwrap(), b"#\n");
+        let joined = file("#\nTest=1").followed_by(&WorkFile::new("Test=7".into()));
+        assert_eq!(joined.bytes, b"#\nTest=7\nTest=1");
     }
 
     #[test]

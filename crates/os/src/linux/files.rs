@@ -2,12 +2,32 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
 /// The options of Lustre, NFS and SMB under which flock is missing, or stays on its node.
 const LOCAL_OPTIONS: [&str; 6] =
     ["localflock", "noflock", "nolock", "local_lock=all", "local_lock=flock", "nobrl"];
+
+/// What all the names of a file or a folder have in common, be they links or bind mounts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileId {
+    /// Its file system. This may change with each mounting.
+    device: u64,
+    /// Its number there.
+    pub inode: u64,
+}
+
+impl FileId {
+    pub fn of(path: &Path) -> Option<Self> {
+        fs::metadata(path).ok().map(|file| Self { device: file.dev(), inode: file.ino() })
+    }
+}
+
+/// Whether `path` is a named pipe, whose opening waits for a writer.
+pub fn is_pipe(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.file_type().is_fifo())
+}
 
 /// Whether `path` still names the open `file`.
 pub fn is_same_file(file: &File, path: &Path) -> bool {

@@ -1,9 +1,8 @@
 //! A file that other programs, or other folders, use at the same time.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
@@ -43,10 +42,4 @@ pub fn append_to(mut file: &File, bytes: &[u8]) -> io::Result<()> {
     let written = file.write_all(bytes);
     fcntl_setfl(file, flags)?;
     written
-}
-
-/// A name that all the hard links to `path` give alike, if there are several.
-pub fn hard_link_id(path: &Path) -> Option<String> {
-    let file = fs::metadata(path).ok().filter(|file| file.nlink() > 1)?;
-    Some(format!("{}-{}", file.dev(), file.ino()))
 }

@@ -88,6 +88,11 @@ pub(crate) trait Kind {
         lines.settle(work, None);
     }
 
+    /// Makes an outcome agree with an earlier line, which has reported the same findings already.
+    fn defer_to_line(&self, _: &WorkDir, _line: &str, _: &mut Outcome) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Hands over any file that follows the result. Its checkpoints are still there.
     fn deliver(&self, _: &WorkDir, _: &Outcome, _: &Stop, _: Report) -> Result<(), Error> {
         Ok(())

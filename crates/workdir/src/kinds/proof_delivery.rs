@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use minim_job::{Event, Pace, Report};
 use minim_mersenne::Cofactor;
@@ -21,6 +21,11 @@ pub(super) fn deliver(
     report: Report,
 ) -> Result<(), Error> {
     let (made, waiting) = (files.proof(), |cause| Error::ProofWaiting { cause });
+    for aside in proofs_set_aside(&made) {
+        if proof.is_at(&aside).map_err(waiting)? {
+            minim_store::rename(&aside, &made).map_err(waiting)?;
+        }
+    }
     if !proof.is_at(&made).map_err(waiting)? {
         if proof.is_at(target).map_err(waiting)? {
             return Ok(());
@@ -63,6 +68,19 @@ pub(super) fn deliver(
     }
     let proofs = target.parent().unwrap_or(&folder.path);
     minim_store::create_folder(proofs).and_then(|()| move_file(&made, target)).map_err(waiting)
+}
+
+/// The proofs that were at `made` until they, or their whole test, were set aside.
+fn proofs_set_aside(made: &Path) -> impl Iterator<Item = PathBuf> {
+    let asides = |path: &Path| {
+        let path = path.to_owned();
+        (1..)
+            .map(move |count| path.with_extension(format!("aside-{count}")))
+            .take_while(|it| it.exists())
+    };
+    let in_tests = made.parent().zip(made.file_name()).into_iter();
+    asides(made)
+        .chain(in_tests.flat_map(move |(test, name)| asides(test).map(move |it| it.join(name))))
 }
 
 /// Renames `from`. If `to` is on another disk, it is a copy that is renamed.

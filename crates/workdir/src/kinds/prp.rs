@@ -10,6 +10,7 @@ use minim_primality::{PrpFiles, PrpOutcome, ResidueType, Status, TestOptions};
 use super::kind::{Context, Effort, Ending, Kind, SavedProgress, Traits};
 use super::proof_delivery;
 use super::squaring::{self, Test};
+use crate::folder::set_aside;
 use crate::peer_checkpoints::{PeerCheckpoints, peer_residues};
 use crate::progress_files::PrpllHeader;
 use crate::{Error, JobOptions, Outcome, WorkDir};
@@ -30,12 +31,17 @@ impl Prp {
         format!("{}{}", self.exponent, suffix.unwrap_or_default())
     }
 
+    fn work(&self) -> Work {
+        let exponent = self.exponent;
+        self.fingerprint
+            .map_or(Work::Prp { exponent }, |fingerprint| Work::OtherPrp { exponent, fingerprint })
+    }
+
     /// The residue type, if that is all that tells it from the usual test.
     fn other_type(&self) -> Option<ResidueType> {
-        let work = Work::OtherPrp { exponent: self.exponent, fingerprint: self.fingerprint? };
         let is_asked = |&other: &ResidueType| {
             PrpRequest { residue_type: other as u32, ..PrpRequest::usual([]) }.work(self.exponent)
-                == work
+                == self.work()
         };
         ResidueType::UNUSUAL.into_iter().find(is_asked)
     }
@@ -100,7 +106,7 @@ impl Kind for Prp {
     /// No proof should lose power for an extra job.
     fn has_spare_disk(&self, folder: &WorkDir) -> bool {
         let mut files = self.files(folder);
-        files.abandoned = folder.abandoned_tests(None, &mut drop);
+        files.abandoned = folder.abandoned_tests(&mut drop);
         files.has_room(self.exponent, 2)
     }
 
@@ -129,8 +135,12 @@ impl Kind for Prp {
             importer.import_prp(files, &mut engine, run.pace, report)?;
         }
         if let Some(files) = &mut files {
-            files.abandoned = context.folder.abandoned_tests(context.work_file, report);
+            files.abandoned = context.folder.abandoned_tests(report);
             files.stop = context.stop.clone();
+            // A damaged journal's result may be out, and name the proof that this run would write over.
+            if context.folder.journal_path(self.work()).exists() {
+                set_aside(&files.proof())?;
+            }
         }
         let options = TestOptions { residue_type, ..run.options.clone() };
         let job = minim_primality::Prp::new(number, engine, options, files, report)?;
@@ -148,6 +158,17 @@ impl Kind for Prp {
     fn saved_progress(&self, folder: &WorkDir) -> SavedProgress {
         let theirs = PeerCheckpoints::of_prp(folder, self.exponent).map(PeerCheckpoints::furthest);
         squaring::saved_progress(self, folder, theirs.unwrap_or(0))
+    }
+
+    /// PrimeNet takes only the proof that the line names, and this run may have made another.
+    fn defer_to_line(&self, folder: &WorkDir, line: &str, own: &mut Outcome) -> Result<(), Error> {
+        let result: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
+        let proof = serde_json::from_value(result["proof"].clone()).ok();
+        if let Some(prp) = own.typed().filter(|prp: &PrpOutcome| prp.proof != proof) {
+            minim_store::remove(&self.files(folder).proof())?;
+            *own = outcome(&PrpOutcome { proof, ..prp });
+        }
+        Ok(())
     }
 
     /// AutoPrimeNet uploads whatever is moved to `proof/`, and PrimeNet refuses a proof without a result.

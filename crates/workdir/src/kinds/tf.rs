@@ -92,11 +92,7 @@ impl Kind for Tf {
     }
 
     fn peer_files(&self, folder: &WorkDir) -> Vec<PathBuf> {
-        import_search::peer_files(
-            &folder.path,
-            self.exponent,
-            &self.first_stage(folder, false).bits,
-        )
+        import_search::peer_files(folder, self.exponent, &self.first_stage(folder, false).bits)
     }
 
     /// A peer's checkpoints count too.
@@ -104,7 +100,7 @@ impl Kind for Tf {
         let stage = self.first_stage(folder, false);
         let (mut done, mut goal) = (folder.steps_saved(&stage.saved_name()), 1);
         if let Ok(search) = Search::new(self.exponent, stage.bits.clone()) {
-            done = done.max(import_search::classes_done(&folder.path, &search));
+            done = done.max(import_search::classes_done(folder, &search));
             goal = search.classes().count() as u64;
         }
         SavedProgress { done, goal, stage_weight: stage.credit() / self.credit() }
@@ -217,7 +213,7 @@ impl Tf {
     fn warn_of_mfaktcs_stages(&self, folder: &WorkDir, report: Report) {
         let (exponent, Range { start, end }) = (self.exponent, &self.bits);
         for stage in self.possible_first_stages().filter(|stage| stage.bits != self.bits) {
-            for path in import_search::peer_files(&folder.path, exponent, &stage.bits) {
+            for path in import_search::peer_files(folder, exponent, &stage.bits) {
                 report(Event::Warning(format!(
                     "{} holds only a stage of this range: to be sure of resuming it, run a work file \
                      with the line Factor={exponent},{start},{end}",
@@ -248,7 +244,7 @@ impl Tf {
     fn begun_stages(&self, folder: &WorkDir) -> impl Iterator<Item = Self> {
         [self.usual_stage(folder)].into_iter().chain(self.possible_first_stages()).filter(|stage| {
             folder.checkpoints().join(stage.saved_name()).exists()
-                || !import_search::peer_files(&folder.path, self.exponent, &stage.bits).is_empty()
+                || !import_search::peer_files(folder, self.exponent, &stage.bits).is_empty()
         })
     }
 }
@@ -272,7 +268,8 @@ fn ending(outcome: Outcome, searched: FactoringOutcome) -> Ending {
 pub(crate) fn outcome(searched: &FactoringOutcome) -> Outcome {
     let FactoringOutcome { exponent, bitlo, bithi, ghz_days_per_day, .. } = *searched;
     let found = match &searched.factors[..] {
-        [] => "no factor".to_owned(),
+        [] if searched.known_factors.is_empty() => "no factor".to_owned(),
+        [] => "no new factor".to_owned(),
         [factor] => format!("the factor {factor}"),
         factors => format!("the factors {}", factors.iter().join(", ")),
     };

@@ -63,7 +63,7 @@ impl SearchRun {
             Some(own) if options.fresh => start::start_over(own.generations(), report)?,
             Some(own) => {
                 findings = own.load(&search, report)?;
-                import_search::import(&folder.path, &search, &mut findings, own, report)?;
+                import_search::import(folder, &search, &mut findings, own, report)?;
             }
             None => {}
         }

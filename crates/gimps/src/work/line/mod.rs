@@ -76,7 +76,8 @@ impl Line<'_> {
     }
 
     fn parse_into(&self, request: &mut Option<PrpRequest>) -> Result<Entry, LineError> {
-        if self.bytes.len() > MAX_BYTES {
+        // An edit may leave a blank line of any length.
+        if self.bytes.len() > MAX_BYTES && !self.bytes.trim_ascii().is_empty() {
             return Err(LineError::TooLong);
         }
         let text = String::from_utf8_lossy(without_comment(self.bytes));
