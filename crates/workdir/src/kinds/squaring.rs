@@ -69,7 +69,7 @@ impl Test {
         let progress = (context.work_file.zip(self.header)).and_then(|(file, header)| {
             TestProgress::new(folder, file, exponent, header, length.words())
         });
-        let importer = Importer { folder, exponent, goal, stop };
+        let importer = Importer { folder, exponent, goal, stop, line: context.line };
         let run = TestRun {
             options,
             pace: settings.pace(opened.gpu.as_ref(), Pace::default().save_interval),
