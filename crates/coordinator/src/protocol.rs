@@ -61,7 +61,41 @@ pub(crate) enum Reply {
 pub(crate) struct Slice {
     pub(crate) request_id: u64,
     pub(crate) kernel: String,
+    #[serde(with = "brief")]
     pub(crate) reports: Vec<ClassReport>,
+}
+
+/// Nearly every class has nothing to report, and is sent as its bare number.
+mod brief {
+    use minim_factoring::ClassReport;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Sent<R> {
+        Empty(u32),
+        Whole(R),
+    }
+
+    pub(super) fn serialize<S: Serializer>(
+        reports: &[ClassReport],
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(reports.iter().map(|report| match report {
+            ClassReport { class, hits, failure: None } if hits.is_empty() => Sent::Empty(*class),
+            _ => Sent::Whole(report),
+        }))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<ClassReport>, D::Error> {
+        let whole = |sent| match sent {
+            Sent::Empty(class) => ClassReport { class, ..ClassReport::default() },
+            Sent::Whole(report) => report,
+        };
+        Ok(Vec::deserialize(from)?.into_iter().map(whole).collect())
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

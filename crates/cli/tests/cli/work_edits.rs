@@ -170,12 +170,12 @@ fn each_assignment_id_gets_a_run_of_its_own() {
 }
 
 /// The bytes that a run of `count` short lines, and as many copies of one, reads and writes for each.
-fn bytes_per_line(count: usize) -> [u64; 2] {
+fn bytes_per_line(command: &str, count: usize) -> [u64; 2] {
     let all = exponents(count);
     let folder = Folder::with_work(lines(&all) + &line(all[0]).repeat(count));
     // A shell's own counts take in those of the children that it has waited for.
-    let script = "\"$0\" tf --device cpu --threads 1 >/dev/null 2>&1 && cat /proc/$$/io";
-    let ran = execute(folder.command("sh", "-c").args([script, MINIM]));
+    let script = "\"$0\" $1 --device cpu --threads 1 >/dev/null 2>&1 && cat /proc/$$/io";
+    let ran = execute(folder.command("sh", "-c").args([script, MINIM, command]));
     assert_all_done(&folder, &all);
     ["rchar: ", "wchar: "].map(|key| {
         let total = ran.stdout.lines().find_map(|line| line.strip_prefix(key)).unwrap();
@@ -186,14 +186,16 @@ fn bytes_per_line(count: usize) -> [u64; 2] {
 #[test]
 fn a_long_file_is_not_rewritten_for_each_line() {
     // Rewriting it each time would be 40,000 bytes or more for a line, and grow with the count.
-    let [_, written] = bytes_per_line(1000);
-    assert!(written < 25_000, "{written}");
+    for (command, limit) in [("tf", 25_000), ("run", 35_000)] {
+        let [_, written] = bytes_per_line(command, 1000);
+        assert!(written < limit, "{command}: {written}");
+    }
 }
 
 #[test]
 #[ignore = "a slow sweep"]
 fn a_sweep_of_many_lines_costs_no_more_for_each() {
-    let [few, many] = [1500, 6000].map(bytes_per_line);
+    let [few, many] = [1500, 6000].map(|count| bytes_per_line("tf", count));
     assert!(many[0] < 3 * few[0] && many[1] < 2 * few[1], "{few:?}, {many:?}");
 }
 
