@@ -104,7 +104,9 @@ impl<'a> Editor<'a> {
             is_shared,
             has_writer,
         };
-        for _ in 0..TRIES {
+        // Whoever kept the last edit from ending is likely to be there still.
+        let tries = if has_unfinished_edit(path) { 2 } else { TRIES };
+        for _ in 0..tries {
             let file = open()?;
             match minim_os::keep_others_out(&file) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => drop(file),
