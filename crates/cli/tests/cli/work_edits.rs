@@ -186,10 +186,15 @@ fn bytes_per_line(command: &str, count: usize) -> [u64; 2] {
 #[test]
 fn a_long_file_is_not_rewritten_for_each_line() {
     // Rewriting it each time would be 40,000 bytes or more for a line, and grow with the count.
-    for (command, limit) in [("tf", 25_000), ("run", 35_000)] {
-        let [_, written] = bytes_per_line(command, 1000);
-        assert!(written < limit, "{command}: {written}");
-    }
+    let [_, written] = bytes_per_line("tf", 1000);
+    assert!(written < 25_000, "{written}");
+}
+
+#[test]
+fn a_worker_says_little_of_classes_with_no_factor() {
+    // In full, the 960 reports of a line would take 38,000 bytes.
+    let [_, written] = bytes_per_line("run", 20);
+    assert!(written < 25_000, "{written}");
 }
 
 #[test]
