@@ -21,6 +21,8 @@ struct State {
     strike: RefCell<Option<Strike>>,
 }
 
+type Damage = Box<dyn FnOnce(&mut [u64])>;
+
 /// Damage that waits for its launch. Graphs are not watched, so that must be in a short run.
 pub(super) struct Strike {
     /// It comes before a launch whose kernel's name starts with this, once `skipped` others have passed.
@@ -28,7 +30,7 @@ pub(super) struct Strike {
     pub(super) skipped: u64,
     /// The place of the memory's address among the fields of that kernel's argument.
     pub(super) field: usize,
-    pub(super) damage: Box<dyn FnOnce(&mut [u64])>,
+    pub(super) damage: Damage,
 }
 
 impl Saboteur {
