@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use minim_gpu::{DeviceChoice, DeviceChoiceError};
+use minim_gpu::DeviceChoice;
 use minim_job::Stop;
 use minim_mersenne::{Exponent, ExponentError};
-use minim_workdir::Settings;
+use minim_workdir::{Devices, Settings};
 
 use crate::failure::{Failure, Result, Status};
 
@@ -17,31 +17,27 @@ pub(crate) struct Common {
     #[arg(long, global = true, default_value = ".")]
     pub(crate) dir: PathBuf,
     /// auto, gpu, cpu, a CUDA index or UUID, or opencl:N; a comma list where a command uses several [default: auto]
-    #[arg(short, long = "device", global = true, value_name = "D", value_parser = parse_devices)]
+    #[arg(short, long = "device", global = true, value_name = "D")]
     pub(crate) devices: Option<Devices>,
     /// Print the outcome as JSON, and nothing else on stdout
     #[arg(long, global = true)]
     pub(crate) json: bool,
 }
 
-/// The value of `--device`, which is never empty.
-#[derive(Clone)]
-pub(crate) struct Devices(pub(crate) Vec<DeviceChoice>);
-
 impl Common {
     /// The choice for a command that uses one device.
     pub(crate) fn device(&self) -> Option<DeviceChoice> {
-        self.devices.as_ref().map(|devices| devices.0[0].clone())
+        self.devices.as_ref().map(Devices::first)
     }
 
     /// The choices for a command that uses several, which are none without the flag.
     pub(crate) fn device_list(&self) -> Vec<DeviceChoice> {
-        self.devices.clone().map(|devices| devices.0).unwrap_or_default()
+        self.devices.as_ref().map(Devices::all).unwrap_or_default()
     }
 
     /// The settings that these flags give.
     pub(crate) fn settings(&self) -> Settings {
-        Settings { device: self.device(), ..Settings::default() }
+        Settings { device: self.devices.clone(), ..Settings::default() }
     }
 }
 
@@ -50,10 +46,6 @@ pub(crate) fn catch_signals() -> Result<Stop> {
     Stop::on_signals().map_err(|error| {
         Failure::new(Status::CouldNotRun, format_args!("cannot catch signals: {error}"))
     })
-}
-
-fn parse_devices(text: &str) -> Result<Devices, DeviceChoiceError> {
-    text.split(',').map(str::parse).collect::<Result<_, _>>().map(Devices)
 }
 
 pub(crate) fn parse_exponent(text: &str) -> Result<Exponent, ExponentError> {

@@ -18,6 +18,7 @@ mod run_progress;
 mod selftest;
 mod squaring;
 mod status;
+mod stop;
 mod tf;
 mod topology;
 mod tune;
@@ -66,6 +67,11 @@ enum Command {
     /// Show each job's progress, speed and time left, changing nothing
     #[command(after_help = "Example:\n  minim status worktodo.txt")]
     Status(status::Arguments),
+    /// Ask the folder's runs to save and end, or one of their jobs
+    #[command(
+        after_help = "Examples:\n  minim stop\n  minim stop --after-job\n  minim stop --job 9973"
+    )]
+    Stop(stop::Arguments),
     /// List the saved work that no line asks for, or remove that of some exponents
     #[command(after_help = "Examples:\n  minim clean\n  minim clean 136279879")]
     Clean(clean::Arguments),
@@ -135,6 +141,7 @@ fn execute(command: Command, common: &Common) -> ExitCode {
         Command::Bandwidth(arguments) => bandwidth::run(&arguments, common, console),
         Command::Run(arguments) => run::run(arguments, common, console),
         Command::Status(arguments) => status::run(arguments, common, console),
+        Command::Stop(arguments) => stop::run(&arguments, common, console),
         Command::Clean(arguments) => clean::run(&arguments, common, console),
         Command::Selftest(arguments) => selftest::run(arguments, common, console),
         Command::SelftestWorker => selftest::serve(),

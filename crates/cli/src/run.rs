@@ -7,11 +7,10 @@ use std::sync::mpsc;
 use std::thread;
 
 use clap::Args;
-use minim_coordinator::{Device, Forecast, JobEnd, Pairing, Placed, RunEvent, RunRequest, Sharing};
-use minim_factoring::Share;
+use minim_coordinator::{Device, Forecast, JobEnd, Placed, RunEvent, RunRequest};
 use minim_job::Stop;
 use minim_topology::{CpuList, Topology};
-use minim_workdir::{Settings, Summary};
+use minim_workdir::{Pairing, Settings, Sharing, Summary};
 use serde_json::json;
 
 use crate::common::{Common, catch_signals};
@@ -28,26 +27,26 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Keep watching for new lines and add files when the work is done
-    #[arg(long)]
-    wait: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    wait: Option<bool>,
     /// Only print where each job would run, why, and when it would end
     #[arg(long)]
     dry_run: bool,
     /// Place on the machine of a saved `minim topology --json`, or of `nvidia-smi topo -m`
     #[arg(long, value_name = "FILE", requires = "dry_run")]
     from: Option<PathBuf>,
-    /// Factoring's share of a card that also runs a test: auto, off, 25%, 50% or 75%
-    #[arg(long, value_name = "SHARE", default_value = "auto", value_parser = parse_sharing)]
-    share: Sharing,
+    /// Factoring's share of a card that also runs a test: auto, off, 25%, 50% or 75% [default: auto]
+    #[arg(long, value_name = "SHARE")]
+    share: Option<Sharing>,
     /// How many tests a device runs at once: auto, 1 or 2 [default: auto, or 1 with --share off]
-    #[arg(long, value_name = "N", value_parser = parse_pairing)]
+    #[arg(long, value_name = "N")]
     tests_per_device: Option<Pairing>,
     /// CPUs to leave to others, such as 0,8-11
     #[arg(long, value_name = "LIST")]
     reserve_cpus: Option<CpuList>,
-    /// Restart a worker that has been silent this long
-    #[arg(long, value_name = "TIME", default_value = "2m")]
-    stall_after: humantime::Duration,
+    /// Restart a worker that has been silent this long [default: 2m]
+    #[arg(long, value_name = "TIME")]
+    stall_after: Option<humantime::Duration>,
     #[command(flatten)]
     job: JobFlags,
     /// The time between Jacobi checks, or the most between Gerbicz checks [default: 1h]
@@ -62,39 +61,17 @@ pub(crate) struct Arguments {
     worker: Option<String>,
 }
 
-fn parse_sharing(text: &str) -> Result<Sharing, &'static str> {
-    let percent = text.trim_end_matches('%').parse::<u32>().ok();
-    match (text, percent.and_then(|percent| Share::try_from(percent).ok())) {
-        ("auto", _) => Ok(Sharing::Auto),
-        ("off", _) => Ok(Sharing::Off),
-        (_, share) => share.map(Sharing::Fixed).ok_or("write auto, off, 25%, 50% or 75%"),
-    }
-}
-
-fn parse_pairing(text: &str) -> Result<Pairing, &'static str> {
-    match text {
-        "auto" => Ok(Pairing::Auto),
-        "1" => Ok(Pairing::Off),
-        "2" => Ok(Pairing::Always),
-        _ => Err("write auto, 1 or 2"),
-    }
-}
-
 pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) -> Result<()> {
-    let usual_pairing = if arguments.share == Sharing::Off { Pairing::Off } else { Pairing::Auto };
-    let fresh = arguments.job.fresh;
-    let flags = Settings { check_every: arguments.check_every, ..arguments.job.settings(common) };
+    let Arguments { wait, share, tests_per_device, reserve_cpus, stall_after, check_every, .. } =
+        arguments;
+    let (fresh, flags) = (arguments.job.fresh, arguments.job.settings(common));
+    let flags =
+        Settings { wait, share, tests_per_device, reserve_cpus, stall_after, check_every, ..flags };
     let request = RunRequest {
         dir: common.dir.clone(),
         files: arguments.files,
         flags: arguments.search.over(arguments.proof.over(flags)),
-        devices: common.device_list(),
-        reserved_cpus: arguments.reserve_cpus.unwrap_or_default(),
-        sharing: arguments.share,
-        pairing: arguments.tests_per_device.unwrap_or(usual_pairing),
-        wait: arguments.wait,
         fresh,
-        stall_after: arguments.stall_after.into(),
     };
     if let Some(setup) = &arguments.worker {
         return Ok(minim_coordinator::serve(&request, setup)?);

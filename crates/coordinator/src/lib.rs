@@ -16,6 +16,6 @@ mod worker;
 pub use error::Error;
 pub use machine::{Device, Speeds};
 pub use placement::{Forecast, Placed, forecast};
-pub use request::{Pairing, RunRequest, Sharing};
+pub use request::RunRequest;
 pub use supervisor::{DeviceProgress, JobEnd, JobProgress, RunEvent, run};
 pub use worker::serve;

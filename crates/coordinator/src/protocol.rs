@@ -26,6 +26,8 @@ pub(crate) enum Order {
     Search(Option<AssignedClasses>),
     /// Pause, and measure the gain from running a test beside factoring, or two tests at once.
     Trial(Vec<Exponent>),
+    /// Save and end one test.
+    StopTest(JobKey),
     /// Save, and end.
     Stop,
 }

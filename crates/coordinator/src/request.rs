@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use minim_factoring::Share;
-use minim_gpu::DeviceChoice;
 use minim_job::Report;
 use minim_topology::CpuList;
-use minim_workdir::{Backlog, Filter, Settings, Source};
+use minim_workdir::{Backlog, Filter, Pairing, Settings, Sharing, Source};
+
+const USUAL_STALL_AFTER: Duration = Duration::from_secs(2 * 60);
 
 /// The files, and how to run them. A worker needs only the `flags`.
 #[derive(Clone, Debug)]
@@ -18,39 +18,32 @@ pub struct RunRequest {
     pub files: Vec<PathBuf>,
     /// Settings that outrank each folder's own.
     pub flags: Settings,
-    /// The devices. If there are none, those that the folders' settings name, or every GPU.
-    pub devices: Vec<DeviceChoice>,
-    pub reserved_cpus: CpuList,
-    pub sharing: Sharing,
-    pub pairing: Pairing,
-    /// Whether to keep watching for work when there is none.
-    pub wait: bool,
     /// Whether each job sets its saved state aside and starts over.
     pub fresh: bool,
-    /// How long a worker may be silent before it counts as hung.
-    pub stall_after: Duration,
 }
 
-/// Whether a card tests and factors at once.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Sharing {
-    /// Wherever a trial shows a gain.
-    #[default]
-    Auto,
-    Off,
-    /// Always, with this share for factoring.
-    Fixed(Share),
+/// The settings that hold for a run as a whole, with their defaults.
+pub(crate) struct RunSettings {
+    pub(crate) reserved_cpus: CpuList,
+    pub(crate) sharing: Sharing,
+    pub(crate) pairing: Pairing,
+    pub(crate) wait: bool,
+    pub(crate) stall_after: Duration,
 }
 
-/// Whether a device runs two tests at once.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Pairing {
-    /// Wherever a trial shows a gain.
-    #[default]
-    Auto,
-    Off,
-    /// Whenever enough tests are waiting.
-    Always,
+impl RunSettings {
+    pub(crate) fn of(sources: &[Source]) -> Self {
+        let settings = Settings::of_run(sources.iter().map(|source| &source.folder.settings));
+        let sharing = settings.share.unwrap_or_default();
+        let usual_pairing = if sharing == Sharing::Off { Pairing::Off } else { Pairing::Auto };
+        Self {
+            reserved_cpus: settings.reserve_cpus.unwrap_or_default(),
+            sharing,
+            pairing: settings.tests_per_device.unwrap_or(usual_pairing),
+            wait: settings.wait.unwrap_or(false),
+            stall_after: settings.stall_after.map_or(USUAL_STALL_AFTER, Into::into),
+        }
+    }
 }
 
 impl RunRequest {
@@ -60,7 +53,8 @@ impl RunRequest {
         report: Report,
     ) -> Result<(Vec<Source>, Backlog), minim_workdir::Error> {
         let sources = Source::open_all(&self.dir, &self.files, &self.flags, report)?;
-        let backlog = Backlog::open(&sources, &Filter::default(), self.wait, report)?;
+        let wait = RunSettings::of(&sources).wait;
+        let backlog = Backlog::open(&sources, &Filter::default(), wait, report)?;
         Ok((sources, backlog))
     }
 }

@@ -10,10 +10,9 @@ use serde::Serialize;
 
 use crate::backlog_file::BacklogFile;
 use crate::file_lock::FileLock;
-use crate::kinds::kind_of;
 use crate::listing::ListedJob;
 use crate::status::ProgressReader;
-use crate::{Error, Filter, Job, JobKey, Source, unused};
+use crate::{Error, Filter, Interruptions, Job, JobKey, Source, unused};
 
 /// How often the files are read again. Long ones are read less often, to keep that under 5% of the time.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
@@ -34,6 +33,7 @@ pub struct Backlog {
     /// For each job that could not be taken: how often, and when to try again.
     deferred: HashMap<JobKey, (u32, Instant)>,
     set_aside: HashSet<JobKey>,
+    pub interruptions: Interruptions,
     finished: usize,
     /// How many had finished when every deferred job was last made due.
     finished_at_retry: usize,
@@ -80,6 +80,7 @@ impl Backlog {
             filter: filter.clone(),
             deferred: HashMap::new(),
             set_aside: HashSet::new(),
+            interruptions: Interruptions::default(),
             finished: 0,
             finished_at_retry: 0,
             blames: Vec::new(),
@@ -165,17 +166,17 @@ impl Backlog {
 
     /// Every job in the files, in order, as they were last listed.
     ///
-    /// Files that were named come one after the other. A folder's usual files are those of workers that ran
-    /// side by side, so they take turns: first the urgent jobs, then each file's first, and so on.
+    /// Urgent jobs come first, and then those that made way for them. Files that were named come one after
+    /// the other. A folder's usual files are those of workers that ran side by side, so they take turns.
     pub fn listed(&self) -> Vec<Job> {
         let mut ranked = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             let reader = ProgressReader::new(file.source());
             for (place, &ListedJob { work, line }) in file.listing.jobs.iter().enumerate() {
-                let turn = || (!kind_of(work).traits().is_urgent, place, file.finished);
                 let remaining = 1.0 - reader.read(work).done;
                 let job = Job { file: index, line, work, order: 0, remaining };
-                ranked.push((file.source().is_usual.then(turn), job));
+                let turn = file.source().is_usual.then_some((place, file.finished));
+                ranked.push(((!job.is_urgent(), !self.interruptions.was_paused(&job), turn), job));
             }
         }
         ranked.sort_by_key(|&(turn, _)| turn);
@@ -190,10 +191,16 @@ impl Backlog {
         listed.retain(|job| {
             let key = job.key();
             !self.set_aside.contains(&key)
+                && !self.interruptions.is_dropped(job)
                 && self.files[job.file].failures_in_a_row < MAX_FAILURES_IN_A_ROW
                 && self.deferred.get(&key).is_none_or(|&(_, until)| until <= self.last_waiting_call)
         });
         listed
+    }
+
+    /// Whether other jobs should now make way for the waiting job `urgent`.
+    pub fn is_overdue(&mut self, urgent: &Job) -> bool {
+        self.interruptions.is_overdue(urgent, &self.files[urgent.file].source().folder)
     }
 
     /// Leaves `job` for later, since it could not be taken. If another run holds it, that is reported once.
@@ -237,6 +244,7 @@ impl Backlog {
 
     pub fn note_finished(&mut self, job: &Job) {
         self.finished += 1;
+        self.interruptions.note_finished(job);
         let file = &mut self.files[job.file];
         file.note_finished();
         // A file that has been given up on stays so, even if a job that was under way succeeds.

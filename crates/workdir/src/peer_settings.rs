@@ -151,7 +151,7 @@ fn in_our_terms(theirs: PeerSettings) -> Settings {
         user: theirs.user,
         computer: theirs.computer,
         device: theirs.device.map(|(DeviceNumber::Cuda(number) | DeviceNumber::Prpll(number))| {
-            DeviceChoice::Index(number)
+            DeviceChoice::Index(number).into()
         }),
         is_device_prplls: matches!(theirs.device, Some(DeviceNumber::Prpll(_))),
         polite: theirs.polite,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kinds::{OpenSearcher, kind_of};
 use crate::stage::{Stage, StageEnd};
-use crate::{Error, JobOptions, Outcome, Source, WorkDir, unused};
+use crate::{Control, Error, JobOptions, Outcome, Source, WorkDir, unused};
 
 /// A run that has just been killed, or one that is clearing leftovers, holds a job's lock for a moment.
 const SECOND_TRY_DELAY: Duration = Duration::from_millis(100);
@@ -54,7 +54,18 @@ impl Runner {
         work: Work,
         report: Report,
     ) -> Result<Attempt, Error> {
-        let (Self { options, stop, searcher }, folder) = (self, &source.folder);
+        self.run_line_until(&self.stop.clone(), source, work, report)
+    }
+
+    /// As [`Self::run_line`], for a job that has a `stop` of its own.
+    pub(crate) fn run_line_until(
+        &mut self,
+        stop: &Stop,
+        source: &Source,
+        work: Work,
+        report: Report,
+    ) -> Result<Attempt, Error> {
+        let (Self { options, searcher, .. }, folder) = (self, &source.folder);
         let first = Stage { folder, source: Some(source), work, is_named: false, options, stop };
         run_stages(first, searcher, report)
     }
@@ -69,6 +80,11 @@ impl Runner {
     ) -> Result<Outcome, Error> {
         unused::name_for_job(folder, work, report);
         let Self { options, stop, searcher } = self;
+        // A job that is refused makes no folder.
+        kind_of(work).check_options(options)?;
+        let control = Control::open([folder].into_iter(), stop, report);
+        let in_hand = control.take(folder, work.exponent());
+        let stop = &in_hand.stop;
         let first = Stage { folder, source: None, work, is_named: true, options, stop };
         let has_line = |source: &Source| {
             source.text_with_additions().is_ok_and(|text| first.find_line(&text).is_some())
@@ -90,6 +106,7 @@ impl Runner {
         if attempt == Attempt::NotBegun && source.is_some() {
             attempt = run(None)?;
         }
+        control.explain(report);
         match attempt {
             Attempt::Finished(outcome) | Attempt::Stopped(outcome) => Ok(outcome),
             Attempt::Held | Attempt::NotBegun => {

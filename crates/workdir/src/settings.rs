@@ -7,13 +7,16 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use itertools::Itertools;
 use minim_factoring::{MAX_THREADS, SieveChoice, StopAfterFactor, TesterChoice};
 use minim_gimps::peers::autoprimenet::Mode;
-use minim_gpu::DeviceChoice;
 use minim_primality::MAX_PROOF_POWER;
 use minim_squaring::EngineKind;
+use minim_topology::CpuList;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
+
+use crate::{Devices, Pairing, Sharing};
 
 /// The folder, within a work folder, of all saved state, locks and journals.
 pub(crate) const CHECKPOINTS: &str = "checkpoints";
@@ -25,8 +28,9 @@ pub(crate) const USUAL_RESULTS: &str = "results.json.txt";
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
-    #[serde(deserialize_with = "parsed")]
-    pub device: Option<DeviceChoice>,
+    /// A command that uses one device takes the first.
+    #[serde(deserialize_with = "listed")]
+    pub device: Option<Devices>,
     /// Whether to keep queued GPU work short. The default is to do so on a card with a display.
     pub polite: Option<bool>,
     pub user: Option<String>,
@@ -35,6 +39,20 @@ pub struct Settings {
     pub results: Option<PathBuf>,
     #[serde(deserialize_with = "parsed")]
     pub save_every: Option<humantime::Duration>,
+    /// The time after which a run saves and ends.
+    #[serde(deserialize_with = "parsed")]
+    pub run_for: Option<humantime::Duration>,
+    /// Whether `minim run` keeps watching for work when there is none.
+    pub wait: Option<bool>,
+    #[serde(deserialize_with = "parsed")]
+    pub share: Option<Sharing>,
+    #[serde(deserialize_with = "parsed")]
+    pub tests_per_device: Option<Pairing>,
+    #[serde(deserialize_with = "listed")]
+    pub reserve_cpus: Option<CpuList>,
+    /// How long a worker may be silent before it counts as hung.
+    #[serde(deserialize_with = "parsed")]
+    pub stall_after: Option<humantime::Duration>,
     /// The engine that squares. The default is the fastest on the device.
     #[serde(deserialize_with = "parsed")]
     pub engine: Option<EngineKind>,
@@ -107,6 +125,11 @@ impl FromStr for DiskSize {
 }
 
 impl Settings {
+    /// The settings of a run as a whole. Of its `folders`, the first that has one decides it.
+    pub fn of_run<'a>(folders: impl Iterator<Item = &'a Self>) -> Self {
+        folders.cloned().fold(Self::default(), Self::or)
+    }
+
     /// These settings, with `fallback`'s wherever they have none.
     pub(crate) fn or(self, fallback: Self) -> Self {
         Self {
@@ -118,6 +141,12 @@ impl Settings {
             computer: self.computer.or(fallback.computer),
             results: self.results.or(fallback.results),
             save_every: self.save_every.or(fallback.save_every),
+            run_for: self.run_for.or(fallback.run_for),
+            wait: self.wait.or(fallback.wait),
+            share: self.share.or(fallback.share),
+            tests_per_device: self.tests_per_device.or(fallback.tests_per_device),
+            reserve_cpus: self.reserve_cpus.or(fallback.reserve_cpus),
+            stall_after: self.stall_after.or(fallback.stall_after),
             engine: self.engine.or(fallback.engine),
             check_every: self.check_every.or(fallback.check_every),
             proof_power: self.proof_power.or(fallback.proof_power),
@@ -139,18 +168,41 @@ impl Settings {
 }
 
 /// A value as its flag would take it, whether or not it is a number without quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "write one value, in quotes")]
+enum Written {
+    Number(i64),
+    Text(String),
+}
+
+impl Written {
+    fn into_text(self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => text,
+        }
+    }
+}
+
 fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {
+    Written::deserialize(deserializer)?.into_text().parse().map(Some).map_err(D::Error::custom)
+}
+
+/// The comma list of a flag, which may also be written as an array.
+fn listed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "write one value, in quotes")]
-    enum Written {
-        Number(i64),
-        Text(String),
+    #[serde(untagged, expecting = "write one value in quotes, or a list such as [0, 1]")]
+    enum List {
+        One(Written),
+        Several(Vec<Written>),
     }
-    let text = match Written::deserialize(deserializer)? {
-        Written::Number(number) => number.to_string(),
-        Written::Text(text) => text,
+    let text = match List::deserialize(deserializer)? {
+        List::One(value) => value.into_text(),
+        List::Several(values) => values.into_iter().map(Written::into_text).join(","),
     };
     text.parse().map(Some).map_err(D::Error::custom)
 }

@@ -50,7 +50,7 @@ mod tests {
         let text = "# mine\nuser = \"Zoë\"\ndevice = 1\nsave-every = \"90s\"";
         let expected = Settings {
             user: Some("Zoë".into()),
-            device: Some(DeviceChoice::Index(1)),
+            device: Some(DeviceChoice::Index(1).into()),
             save_every: Some(Duration::from_secs(90).into()),
             ..Settings::default()
         };
@@ -73,7 +73,15 @@ mod tests {
             (b"stages = 'yes'", "expected a boolean"),
             (b"device = 'tpu'", "\"tpu\" is not a device"),
             (b"device = -1", "\"-1\" is not a device"),
-            (b"device = [0, 1]", "one value"),
+            (b"device = [0, 'tpu']", "\"tpu\" is not a device"),
+            (b"device = []", "is not a device"),
+            (b"device = 0.1", "a list such as [0, 1]"),
+            (b"engine = ['cpu']", "one value"),
+            (b"share = 0.5", "one value"),
+            (b"share = 30", "25%, 50% or 75%"),
+            (b"tests-per-device = 3", "auto, 1 or 2"),
+            (b"reserve-cpus = '3-1'", "not a CPU list"),
+            (b"run-for = 3", "unit"),
             (b"engine = 'ntt'", "\"ntt\" is not an engine: choose fused, hybrid"),
             (b"save-every = 300", "unit"),
             (b"proof-disk = 50", "such as 50G"),

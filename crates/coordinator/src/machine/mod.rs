@@ -12,9 +12,10 @@ use minim_mersenne::Exponent;
 use minim_probe::profile::Profile;
 use minim_squaring::{EngineKind, Expectation, expect};
 use minim_topology::{CpuList, Gpu, Topology};
-use minim_workdir::{Settings, Source};
+use minim_workdir::{Devices, Settings, Source};
 use serde::Serialize;
 
+use crate::request::RunSettings;
 use crate::{Error, RunRequest};
 use slurm::Slurm;
 pub use speeds::Speeds;
@@ -112,7 +113,7 @@ pub(crate) fn here(
     let choices = choices(request, sources, Settings::meaning_of);
     let (gpu_choices, mut cpu_count) = count_cpus(&choices);
     if gpu_choices.is_empty() {
-        return with_cpus(&Topology::of_host(Path::new("/")), &[], cpu_count, request);
+        return with_cpus(&Topology::of_host(Path::new("/")), &[], cpu_count, sources);
     }
 
     let survey = Survey::for_choices(&gpu_choices)?;
@@ -141,7 +142,7 @@ pub(crate) fn here(
         true => Topology::of_host(Path::new("/")),
         false => Topology::of_survey(&survey, &own_choices, Path::new("/"))?,
     };
-    with_cpus(&topology, &own, cpu_count, request)
+    with_cpus(&topology, &own, cpu_count, sources)
 }
 
 /// The devices that `request` would have on another machine.
@@ -156,28 +157,24 @@ pub(crate) fn elsewhere(
     let indices = chosen.gpus().iter().map(Gpu::choice).collect();
     let own = Slurm::of_this_process().own_part(indices, topology.gpus().len());
     let cpu_count = cpu_count.max(chosen.gpus().is_empty().into());
-    with_cpus(&chosen.select(&own)?, &[], cpu_count, request)
+    with_cpus(&chosen.select(&own)?, &[], cpu_count, sources)
 }
 
-/// The flag's devices; or else all that the folders name, if each names one. In a peer's folder, a
+/// The flag's devices; or else all that the folders name, if each names some. In a peer's folder, a
 /// number may have another `meaning`.
 fn choices(
     request: &RunRequest,
     sources: &[Source],
     meaning: fn(&Settings, DeviceChoice) -> DeviceChoice,
 ) -> Vec<DeviceChoice> {
-    let mut choices = request.devices.clone();
-    if let Some(first) = sources.first() {
-        choices = choices.into_iter().map(|it| meaning(&first.folder.settings, it)).collect();
-    }
-    if choices.is_empty() {
-        for source in sources {
-            let settings = &source.folder.settings;
-            let named = meaning(settings, settings.device.clone().unwrap_or_default());
-            if !choices.contains(&named) {
-                choices.push(named);
-            }
-        }
+    let (deciding, mut choices) =
+        (if request.flags.device.is_some() { 1 } else { sources.len() }, Vec::new());
+    for settings in sources.iter().take(deciding).map(|source| &source.folder.settings) {
+        let named = settings.device.as_ref().map_or(vec![DeviceChoice::default()], Devices::all);
+        // Within one list, each `cpu` is a worker.
+        let named = named.into_iter().map(|choice| meaning(settings, choice));
+        let new: Vec<_> = named.filter(|choice| !choices.contains(choice)).collect();
+        choices.extend(new);
     }
     if let Some(every) = choices.iter().find(|choice| choice.is_open()).cloned() {
         choices.retain(|choice| *choice == DeviceChoice::Cpu);
@@ -198,9 +195,10 @@ fn with_cpus(
     topology: &Topology,
     local: &[&minim_gpu::Device],
     cpu_count: usize,
-    request: &RunRequest,
+    sources: &[Source],
 ) -> Result<Vec<Device>, Error> {
-    let mut cpus = topology.divide_cpus(&request.reserved_cpus, cpu_count)?.into_iter();
+    let mut cpus =
+        topology.divide_cpus(&RunSettings::of(sources).reserved_cpus, cpu_count)?.into_iter();
     let find = |gpu: &Gpu| local.iter().copied().find(|device| device.choice() == gpu.choice());
     let gpu = |(gpu, cpus): (&Gpu, _)| Device::gpu(gpu, find(gpu), cpus);
     let mut devices: Vec<Device> = topology.gpus().iter().zip(cpus.by_ref()).map(gpu).collect();

@@ -12,6 +12,7 @@ use minim_workdir::{Job, JobKey, Summary, Work};
 use serde::Serialize;
 
 use super::schedule::{Action, Availability, Schedule};
+use crate::request::RunSettings;
 use crate::{Device, Error, RunRequest, Speeds, machine};
 
 /// The parts of their own speeds that a test and a search keep on one card, as on an H100.
@@ -61,7 +62,8 @@ pub fn forecast(
         Some(topology) => machine::elsewhere(topology, request, &sources)?,
         None => profiled(machine::here(request, &sources, report)?, report),
     };
-    let mut schedule = Schedule::new(devices.clone(), request.sharing, request.pairing, 1);
+    let RunSettings { sharing, pairing, .. } = RunSettings::of(&sources);
+    let mut schedule = Schedule::new(devices.clone(), sharing, pairing, 1);
     schedule.set_waiting(backlog.listed());
     let placements = simulate(schedule, |job| backlog.source(job).path().display().to_string());
     Ok(Forecast { devices, placements, summary: backlog.summary() })

@@ -7,12 +7,14 @@
 //! - A slow device leaves a test to the fast ones, if they would be through with all theirs sooner.
 //! - With nothing waiting, a device joins a search that is under way.
 //! - A card with one job takes a second, where that gains: see [`sharing`].
+//! - A busy device makes way for an urgent job: see [`urgency`].
 
 mod forecast;
 mod schedule;
 mod sharing;
 #[cfg(test)]
 mod tests;
+mod urgency;
 
 use std::collections::VecDeque;
 
@@ -24,7 +26,9 @@ pub(crate) use schedule::{Action, Availability, Reason, Schedule, WorkerState};
 impl Schedule {
     pub(crate) fn next_action(&mut self) -> Option<Action> {
         let is_ready = |worker: &WorkerState| {
-            worker.availability == Availability::Ready && worker.trial.is_none()
+            worker.availability == Availability::Ready
+                && worker.trial.is_none()
+                && !worker.is_making_way
         };
         let mut ready: Vec<usize> =
             self.in_service().filter(|&d| is_ready(&self.workers[d])).collect();

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use minim_factoring::Share;
 use minim_mersenne::Exponent;
 use minim_squaring::Length;
-use minim_workdir::{Job, JobKey};
+use minim_workdir::{Job, JobKey, Pairing, Sharing};
 
-use crate::{Device, Pairing, Sharing};
+use crate::Device;
 
 /// Devices count as alike unless they differ by this factor.
 pub(super) const MARKED_DIFFERENCE: f64 = 2.0;
@@ -46,6 +46,8 @@ pub(crate) struct WorkerState {
     pub(crate) availability: Availability,
     pub(crate) tests: Vec<Job>,
     pub(crate) search: Option<JobKey>,
+    /// Whether its jobs are stopping, so that it can take an urgent one.
+    pub(super) is_making_way: bool,
     /// The FFT lengths of the tests in the trial that it is making, ascending.
     pub(crate) trial: Option<Vec<Length>>,
     /// For the lengths of each trial that it has made: the second job's part of the GPU's time, or
@@ -143,6 +145,7 @@ impl Schedule {
         for worker in &mut self.workers {
             worker.tests.retain(|job| job.key() != key);
             worker.search.take_if(|search| *search == key);
+            worker.is_making_way &= !worker.tests.is_empty() || worker.search.is_some();
         }
     }
 
@@ -165,6 +168,9 @@ impl Schedule {
             || worker.search.is_some_and(|key| self.devices_on(key).count() == 1)
         {
             return None;
+        }
+        if let Some(job) = self.waiting_test(device).filter(Job::is_urgent) {
+            return Some(Action::Begin { device, job, reason: Reason::InOrder });
         }
         if let Some(job) = self.abandoned_search(device) {
             return Some(Action::Join { device, job, reason: Reason::Abandoned });
@@ -242,7 +248,7 @@ impl Schedule {
         (most > MARKED_DIFFERENCE * least).then_some(strength)
     }
 
-    fn may_take(&self, device: usize, job: &Job) -> bool {
+    pub(super) fn may_take(&self, device: usize, job: &Job) -> bool {
         self.workers[device].device.memory_bytes.is_none_or(|bytes| job.memory_bytes() <= bytes)
             && !self.exclusions.contains(&(job.key(), device))
     }

@@ -2,10 +2,9 @@
 //! the user has decided, a trial on the card does, once for each FFT length or pair of them.
 
 use minim_factoring::Share;
-use minim_workdir::Job;
+use minim_workdir::{Job, Pairing, Sharing};
 
 use super::schedule::{Action, MARKED_DIFFERENCE, Reason, Schedule};
-use crate::{Pairing, Sharing};
 
 /// A test of fewer seconds would not repay a trial.
 const MIN_SECONDS_FOR_TRIAL: f64 = 30.0;

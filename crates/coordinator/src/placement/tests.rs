@@ -3,10 +3,10 @@
 use minim_factoring::Share;
 use minim_gpu::Limits;
 use minim_mersenne::Exponent;
-use minim_workdir::Work;
+use minim_workdir::{Pairing, Sharing, Work};
 
 use super::*;
-use crate::{Device, Pairing, Sharing, Speeds};
+use crate::{Device, Speeds};
 
 const LL: &str = "147000011";
 const SHORT_LLS: [&str; 4] = ["25056947", "20996011", "24036583", "25964951"];

@@ -4,6 +4,7 @@
 mod classes;
 mod events;
 mod failures;
+mod interruptions;
 mod message;
 mod process;
 mod replies;
@@ -16,10 +17,11 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use minim_job::{Stop, Timer};
-use minim_workdir::{Job, Summary};
+use minim_workdir::{Control, Job, Summary};
 
 use crate::placement::{Action, Availability, Reason, Schedule};
 use crate::protocol::{Order, WorkerError};
+use crate::request::RunSettings;
 use crate::{Error, RunRequest, machine};
 use events::events_to;
 pub use events::{DeviceProgress, JobEnd, JobProgress, RunEvent};
@@ -49,17 +51,23 @@ pub fn run(
 ) -> Result<(Summary, Option<Error>), Error> {
     let (sources, mut backlog) = request.open(&mut events_to(report))?;
     backlog.clear_leftovers();
+    let folders = sources.iter().map(|source| &source.folder);
+    let control = Control::open(folders, stop, &mut events_to(report));
+    let RunSettings { sharing, pairing, wait, stall_after, .. } = RunSettings::of(&sources);
     let devices = machine::here(request, &sources, &mut events_to(report))?;
     let (inbox, messages) = mpsc::channel();
     let mut supervisor = Supervisor {
         request,
         worker_command,
         stop,
+        control,
+        wait,
         report,
         inbox,
         backlog,
-        processes: devices.iter().map(|_| Process::new(request.stall_after)).collect(),
-        schedule: Schedule::new(devices, request.sharing, request.pairing, machine::slurm_tasks()),
+        processes: devices.iter().map(|_| Process::new(stall_after)).collect(),
+        schedule: Schedule::new(devices, sharing, pairing, machine::slurm_tasks()),
+        in_hand: HashMap::new(),
         searches: HashMap::new(),
         progress: HashMap::new(),
         histories: HashMap::new(),
@@ -105,7 +113,7 @@ impl Supervisor<'_> {
                 let progress = self.device_progress();
                 (self.report)(RunEvent::Progress(progress));
             }
-            if self.request.wait && retry_timer.tick() {
+            if self.wait && retry_timer.tick() {
                 self.backlog.retry_set_aside();
                 self.schedule.exclusions.clear();
                 self.is_stale = true;
@@ -120,6 +128,10 @@ impl Supervisor<'_> {
             && let Some(next) = self.schedule.next_action()
         {
             self.take(next);
+        }
+        self.stop_dropped_jobs();
+        if !self.is_stale && !self.control.is_finishing() {
+            self.make_way_for_urgent_job();
         }
         for device in self.schedule.in_service().collect::<Vec<_>>() {
             if !self.is_idle() && self.processes[device].is_due_to_start() {
@@ -136,8 +148,7 @@ impl Supervisor<'_> {
 
     /// Brings the waiting jobs up to date with the files.
     fn list(&mut self) {
-        let is_urgent =
-            self.is_stale || self.is_idle() && (!self.request.wait || self.backlog.has_batch());
+        let is_urgent = self.is_stale || self.is_idle() && (!self.wait || self.backlog.has_batch());
         if is_urgent && self.is_idle() {
             self.is_stale |= self.backlog.retry_deferred();
         }
@@ -162,7 +173,7 @@ impl Supervisor<'_> {
             self.backlog.set_aside(&job, cause, &mut events_to(self.report));
             self.drop_job(&job);
         }
-        self.schedule.set_waiting(waiting);
+        self.schedule.set_waiting(if self.control.is_finishing() { Vec::new() } else { waiting });
         self.is_stale = false;
     }
 
@@ -189,6 +200,9 @@ impl Supervisor<'_> {
                 return self.processes[device].order(Order::Trial(tests));
             }
             Action::Join { device, job, reason } => (device, job, reason, "joins"),
+            Action::Begin { job, .. } if !self.control.may_begin() => {
+                return self.release(job.key());
+            }
             Action::Begin { job, reason: Reason::Pairing, .. }
                 if !job.has_spare_disk(&self.backlog.source(&job).folder) =>
             {
@@ -212,6 +226,7 @@ impl Supervisor<'_> {
             self.histories.get(&job.key()).is_some_and(|history| history.began_at.is_some());
         let fresh = self.request.fresh && !is_begun && !self.backlog.was_deferred(&job);
         let source = self.backlog.source(&job).clone();
+        self.in_hand.insert(job.key(), self.control.take(&source.folder, job.work.exponent()));
         if job.is_search() {
             self.searches
                 .insert(job.key(), SharedSearch::begin(job, source, fresh, self.inbox.clone()));
@@ -241,8 +256,9 @@ impl Supervisor<'_> {
             if since.take_if(|since| since.elapsed() > MISSED_AFTER).is_some() {
                 self.warn(format!(
                     "the line for {job} has been changed or removed in {}. The work in hand goes \
-                     on to its result; to drop it, stop this run and start another",
-                    self.backlog.source(&job).path().display()
+                     on to its result; to drop it, use `minim stop --job {}`",
+                    self.backlog.source(&job).path().display(),
+                    job.work.exponent()
                 ));
             }
         }
@@ -263,10 +279,11 @@ impl Supervisor<'_> {
         if self.is_stopping {
             return self.schedule.running().next().is_none();
         }
-        !self.request.wait && self.is_idle() && !self.is_stale && !self.backlog.awaits_second_try()
+        !self.wait && self.is_idle() && !self.is_stale && !self.backlog.awaits_second_try()
     }
 
     fn sum_up(self) -> (Summary, Option<Error>) {
+        self.control.explain(&mut events_to(self.report));
         let (summary, set_aside) = self.backlog.close(self.stop, &mut events_to(self.report));
         match self.last_failure {
             Some(WorkerError { blame, cause }) if self.schedule.in_service().next().is_none() => {

@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 use std::time::Instant;
 
 use minim_job::{Event, Progress, Stop};
-use minim_workdir::{Backlog, Job, JobKey};
+use minim_workdir::{Backlog, Control, Job, JobInHand, JobKey};
 
 use super::events::{DeviceProgress, JobProgress, RunEvent};
 use super::message::Message;
@@ -20,12 +20,16 @@ pub(super) struct Supervisor<'a> {
     pub(super) request: &'a RunRequest,
     pub(super) worker_command: &'a dyn Fn() -> Command,
     pub(super) stop: &'a Stop,
+    pub(super) control: Control,
+    /// Whether to keep watching for work when there is none.
+    pub(super) wait: bool,
     pub(super) report: &'a mut dyn FnMut(RunEvent),
     pub(super) inbox: Sender<Message>,
     pub(super) backlog: Backlog,
     pub(super) schedule: Schedule,
     /// One for each of the schedule's workers.
     pub(super) processes: Vec<Process>,
+    pub(super) in_hand: HashMap<JobKey, JobInHand>,
     pub(super) searches: HashMap<JobKey, SharedSearch>,
     pub(super) progress: HashMap<JobKey, Progress>,
     pub(super) histories: HashMap<JobKey, JobHistory>,
@@ -61,6 +65,7 @@ impl Supervisor<'_> {
     /// Drops all trace of a job's attempt.
     pub(super) fn forget(&mut self, key: JobKey) {
         self.schedule.end(key);
+        self.in_hand.remove(&key);
         self.searches.remove(&key);
         self.progress.remove(&key);
         self.missing.remove(&key);

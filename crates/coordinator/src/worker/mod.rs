@@ -5,6 +5,7 @@ mod context;
 mod searching;
 mod testing;
 
+use std::collections::HashMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{io, panic, process, thread};
@@ -50,20 +51,24 @@ pub fn serve(request: &RunRequest, setup: &str) -> Result<(), Error> {
         || Speeds::measure(&setup.device, &mut |event| parent.reply(&Reply::Event(event)));
     parent.reply(&Reply::Ready(setup.measures_profile.then(measure).flatten()));
 
-    let flags = Settings { device: Some(device), ..request.flags.clone() };
+    let flags = Settings { device: Some(device.into()), ..request.flags.clone() };
     let context = &WorkerContext { parent, stop, flags, gpu, card: CardLock::default() };
     let (search_sender, search_orders) = mpsc::channel();
     thread::scope(|scope| {
         scope.spawn(move || searching::work(context, &search_orders));
         // Only a test has anything to save, so only tests are awaited.
         thread::scope(|tests| {
+            let mut stops = HashMap::new();
             while !context.stop.is_requested() {
                 match orders.recv_timeout(Duration::from_millis(50)) {
                     Ok(Order::Test { job, location, fresh }) => {
-                        let test = move || testing::run(context, &job, location, fresh);
+                        let stop = context.stop.part();
+                        stops.insert(job.key(), stop.clone());
+                        let test = move || testing::run(context, &job, location, fresh, &stop);
                         tests
                             .spawn(move || context.parent.reply(&Reply::Tested(job.key(), test())));
                     }
+                    Ok(Order::StopTest(key)) => stops.get(&key).into_iter().for_each(Stop::request),
                     Ok(Order::Search(classes)) => drop(search_sender.send(classes)),
                     Ok(Order::Trial(tests)) => {
                         let trial = move || context.card.alone(|| make_trial(context, &tests));
