@@ -30,12 +30,15 @@ pub(crate) struct JobFlags {
     /// The time between saves [default: 5m for a test, 30s for factoring]
     #[arg(long, value_name = "TIME")]
     save_every: Option<humantime::Duration>,
+    /// Save and end after this long, such as 3h
+    #[arg(long, value_name = "TIME")]
+    run_for: Option<humantime::Duration>,
 }
 
 impl JobFlags {
     pub(crate) fn settings(self, common: &Common) -> Settings {
-        let Self { polite, user, computer, results, save_every, .. } = self;
-        Settings { polite, user, computer, results, save_every, ..common.settings() }
+        let Self { polite, user, computer, results, save_every, run_for, .. } = self;
+        Settings { polite, user, computer, results, save_every, run_for, ..common.settings() }
     }
 }
 

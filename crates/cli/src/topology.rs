@@ -50,9 +50,9 @@ struct BindingOutcome {
 pub(crate) fn run(arguments: &Arguments, common: &Common, console: &mut Console) -> Result<()> {
     let discover = |survey, choices| Topology::of_survey(&survey, choices, Path::new("/"));
     let topology = match (&arguments.from, &common.devices) {
-        (Some(path), Some(devices)) => Topology::read(path)?.select(&devices.0)?,
+        (Some(path), Some(devices)) => Topology::read(path)?.select(&devices.all())?,
         (Some(path), None) => Topology::read(path)?,
-        (None, Some(devices)) => discover(Survey::for_choices(&devices.0)?, &devices.0)?,
+        (None, Some(devices)) => discover(Survey::for_choices(&devices.all())?, &devices.all())?,
         (None, None) => discover(minim_gpu::survey()?.with_opencl(), &[])?,
     };
     let Some(form) = arguments.bind else {

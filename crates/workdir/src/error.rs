@@ -19,6 +19,8 @@ pub enum Error {
     Taken { exponent: Exponent, lock: PathBuf },
     #[error("{} is still there: delete it if no other program is using this folder", lock.display())]
     Locked { lock: PathBuf },
+    #[error("cannot use {}: {cause}", path.display())]
+    Mailbox { path: PathBuf, cause: std::io::Error },
     #[error(
         "there is no work file {}: write one with lines such as Test=9973 or Factor=67,1,32, as in \
          worktodo.example",
@@ -92,6 +94,7 @@ impl Blamed for Error {
             Self::SetAside { blame, .. } => *blame,
             Self::Taken { .. }
             | Self::Locked { .. }
+            | Self::Mailbox { .. }
             | Self::ProofWaiting { .. }
             | Self::LineWaiting { .. }
             | Self::ResultWaiting { .. }

@@ -40,6 +40,11 @@ impl Job {
         kind_of(self.work).traits().is_search
     }
 
+    /// Whether its deadline is so short that other jobs make way for it.
+    pub fn is_urgent(&self) -> bool {
+        kind_of(self.work).traits().is_urgent
+    }
+
     /// What is left: a search's GHz-days, or a test's iterations times its bits.
     pub fn effort(&self) -> f64 {
         let whole = match kind_of(self.work).effort() {

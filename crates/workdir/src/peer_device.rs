@@ -4,13 +4,13 @@
 use itertools::Itertools;
 use minim_gpu::{Api, Device, DeviceChoice, Survey};
 
-use crate::Settings;
 use crate::settings::OpenClPeer;
+use crate::{Devices, Settings};
 
 impl Settings {
     /// The device of this machine that these settings choose.
     pub fn local_device(&self) -> DeviceChoice {
-        self.meaning_of(self.device.clone().unwrap_or_default())
+        self.meaning_of(self.device.as_ref().map(Devices::first).unwrap_or_default())
     }
 
     /// What `choice` means in this folder. Where CUDA shows no card, a number can only be the peer's.

@@ -27,14 +27,17 @@ mod prp_proofs;
 mod prp_switching;
 mod results;
 mod run;
+mod run_settings;
 mod saves;
 mod selftest;
+mod stopping;
 mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod surroundings;
 mod topology;
 mod tuning;
+mod urgent_jobs;
 mod usual_files;
 mod work_edits;
 mod work_files;

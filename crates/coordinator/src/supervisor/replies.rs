@@ -163,13 +163,17 @@ impl Supervisor<'_> {
                 device.into_iter().for_each(|device| self.processes[device].note_kept_work());
                 return self.forget(job.key());
             }
-            (Ok(Attempt::Stopped(outcome)), _) if self.stop.is_requested() => {
+            (Ok(Attempt::Stopped(outcome)), _) if self.is_last_attempt(job) => {
                 self.report_end(job, device, outcome)
             }
             (Ok(Attempt::Stopped(_)), _) => {}
             (Ok(attempt @ (Attempt::Held | Attempt::NotBegun)), _) => {
                 self.backlog.defer(job, attempt == Attempt::Held, &mut events_to(self.report));
                 return self.forget(job.key());
+            }
+            // The stop may have cut short a wait for a lock. The next attempt completes what is left.
+            (Err(error), _) if error.blame == Blame::System && self.is_interrupted(job) => {
+                self.warn(error.cause)
             }
             // It may have lacked only the memory that its partner held.
             (Err(WorkerError { blame: Blame::Mismatch, .. }), Some(_))

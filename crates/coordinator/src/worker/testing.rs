@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use minim_job::{Event, Timer};
+use minim_job::{Event, Stop, Timer};
 use minim_workdir::{Attempt, Job, JobOptions, Location, Runner};
 
 use super::context::WorkerContext;
@@ -16,6 +16,7 @@ pub(super) fn run(
     job: &Job,
     location: Location,
     fresh: bool,
+    stop: &Stop,
 ) -> Result<Attempt, WorkerError> {
     let options = JobOptions { fresh, ..JobOptions::default() };
     let source = context.open(location)?;
@@ -28,7 +29,7 @@ pub(super) fn run(
     if context.gpu.is_some() {
         let (settings, exponent) = (&source.folder.settings, job.work.exponent());
         context.card.alone(|| {
-            settings.tune_if_new(exponent, job.iterations(), &options, &context.stop, &mut pass_on)
+            settings.tune_if_new(exponent, job.iterations(), &options, stop, &mut pass_on)
         });
     }
     let mut card = Some(context.card.shared());
@@ -38,5 +39,5 @@ pub(super) fn run(
         card = Some(context.card.shared());
         pass_on(event);
     };
-    Ok(Runner::new(options, context.stop.clone()).run_line(&source, job.work, &mut report)?)
+    Ok(Runner::new(options, stop.clone()).run_line(&source, job.work, &mut report)?)
 }
