@@ -167,8 +167,9 @@ fn choices(
     sources: &[Source],
     meaning: fn(&Settings, DeviceChoice) -> DeviceChoice,
 ) -> Vec<DeviceChoice> {
-    let (deciding, mut choices) =
-        (if request.flags.device.is_some() { 1 } else { sources.len() }, Vec::new());
+    // The flag is in the settings of every folder, and means what it does in the first.
+    let deciding = if request.flags.device.is_some() { 1 } else { sources.len() };
+    let mut choices = Vec::new();
     for settings in sources.iter().take(deciding).map(|source| &source.folder.settings) {
         let named = settings.device.as_ref().map_or(vec![DeviceChoice::default()], Devices::all);
         // Within one list, each `cpu` is a worker.
