@@ -3,8 +3,8 @@
 //! A job that the command line named, and that is only paused, looks just the same. So such state is
 //! named, and is removed only on request.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 
 use minim_gimps::{Work, WorkFile};
 use minim_job::{Blame, Blamed, Event, Report};
@@ -14,7 +14,7 @@ use minim_store::Lock;
 use serde::Serialize;
 
 use crate::kinds::kind_of;
-use crate::{Error, Source, WorkDir, add_files};
+use crate::{Error, Source, WorkDir, add_files, saved_files};
 
 /// The last checkpoint of an LL test is at most this far from its end.
 const LL_ENDING: u64 = 100;
@@ -201,7 +201,7 @@ impl WorkDir {
             Some(SavedState {
                 work,
                 title: kind.title(),
-                disk_bytes: bytes_below(&self.checkpoints().join(&name)),
+                disk_bytes: saved_files::disk_bytes(&self.checkpoints().join(&name)),
                 progress: (done as f64 / goal.max(1) as f64).min(1.0),
                 finished,
                 name,
@@ -240,13 +240,4 @@ fn work_of(name: &str) -> Option<Work> {
         _ => return None,
     };
     (kind_of(work).saved_name() == name).then_some(work)
-}
-
-fn bytes_below(folder: &Path) -> u64 {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let bytes = |entry: fs::DirEntry| match entry.metadata() {
-        Ok(found) if found.is_dir() => bytes_below(&entry.path()),
-        found => found.map_or(0, |found| found.len()),
-    };
-    entries.map(bytes).sum()
 }

@@ -18,7 +18,7 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct LockStatus {
     version: u32,
-    host: String,
+    pub(crate) host: String,
     process: u32,
     pub(crate) progress: Progress,
     /// The job. The first release did not write this field, or the next two.
@@ -28,6 +28,8 @@ pub(crate) struct LockStatus {
     /// Whether `progress` is that of the whole job, and not of its first stage.
     #[serde(default)]
     pub(crate) is_whole: bool,
+    /// Where it runs, in words. Earlier releases did not write this field.
+    pub(crate) device: Option<String>,
 }
 
 impl LockStatus {
@@ -58,14 +60,17 @@ pub(crate) fn publishing(
     is_whole: bool,
     report: Report,
 ) -> impl FnMut(Event) {
-    let mut timer = Timer::expired(WRITE_INTERVAL);
+    let (mut timer, mut device) = (Timer::expired(WRITE_INTERVAL), None);
     move |event| {
+        if let Event::Started { device: started, .. } = &event {
+            device = Some(started.clone());
+        }
         if let Event::Progress(progress) = event
             && timer.tick()
         {
             let (host, process) = (minim_os::host_name(), std::process::id());
-            let (work, file) = (Some(work), file.clone());
-            LockStatus { version: VERSION, host, process, progress, work, file, is_whole }
+            let (work, file, device) = (Some(work), file.clone(), device.clone());
+            LockStatus { version: VERSION, host, process, progress, work, file, is_whole, device }
                 .write(&lock);
         }
         report(event);

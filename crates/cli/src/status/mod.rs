@@ -1,0 +1,37 @@
+//! `minim status`.
+
+mod overview;
+mod watch;
+
+use std::path::PathBuf;
+
+use clap::Args;
+use minim_coordinator::Estimator;
+use minim_workdir::Source;
+
+use crate::common::Common;
+use crate::console::Console;
+use crate::failure::Result;
+use overview::Overview;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// The work files [default: worktodo.txt and worktodo-N.txt]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Keep it on screen until Ctrl-C, with each card's temperature and power
+    #[arg(long)]
+    watch: bool,
+}
+
+pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) -> Result<()> {
+    let open = || Source::open_all(&common.dir, &arguments.files, &common.settings(), &mut drop);
+    let estimator = Estimator::new(&open()?, common.device_list());
+    let look = || Ok(Overview::new(minim_workdir::status(&open()?)?, &estimator));
+    let overview = look()?;
+    if arguments.watch {
+        return watch::run(overview, look, common.json, console);
+    }
+    console.print_all(overview.lines())?;
+    console.print_json(&overview)
+}
