@@ -63,8 +63,8 @@ enum Command {
         after_help = "Examples:\n  minim run --wait\n  minim run ll/worktodo.txt tf/worktodo.txt --dry-run"
     )]
     Run(run::Arguments),
-    /// Show each job's progress, speed and time left, changing nothing
-    #[command(after_help = "Example:\n  minim status worktodo.txt")]
+    /// Show each job's progress, device, speed and date of finishing, changing nothing
+    #[command(after_help = "Examples:\n  minim status worktodo.txt\n  minim status --watch")]
     Status(status::Arguments),
     /// List the saved work that no line asks for, or remove that of some exponents
     #[command(after_help = "Examples:\n  minim clean\n  minim clean 136279879")]

@@ -6,6 +6,7 @@
 //! the same placement, and starts nothing.
 
 mod error;
+mod estimate;
 mod machine;
 mod placement;
 mod protocol;
@@ -14,6 +15,7 @@ mod supervisor;
 mod worker;
 
 pub use error::Error;
+pub use estimate::{Estimator, Finish, SpeedSource};
 pub use machine::{Device, Speeds};
 pub use placement::{Forecast, Placed, forecast};
 pub use request::{Pairing, RunRequest, Sharing};

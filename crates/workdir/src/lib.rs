@@ -35,6 +35,7 @@ mod queue;
 mod reported;
 mod results_file;
 mod runner;
+mod saved_files;
 mod settings;
 mod settings_file;
 mod source;

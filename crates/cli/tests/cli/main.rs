@@ -29,6 +29,7 @@ mod results;
 mod run;
 mod saves;
 mod selftest;
+mod status;
 mod supervision;
 #[path = "../support/mod.rs"]
 mod support;

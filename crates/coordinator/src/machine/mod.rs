@@ -3,6 +3,7 @@
 mod known_cards;
 mod slurm;
 mod speeds;
+mod titles;
 
 use std::path::Path;
 
