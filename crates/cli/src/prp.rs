@@ -37,12 +37,16 @@ pub(crate) struct ProofFlags {
     /// The most disk that the proofs of all the folder's tests may take, such as 50G [default: what is free]
     #[arg(long, value_name = "SIZE")]
     proof_disk: Option<DiskSize>,
+    /// Keep the proof's residues under this folder. A test that has some keeps them where they are [default: with the checkpoints]
+    #[arg(long, value_name = "DIR")]
+    proof_dir: Option<PathBuf>,
 }
 
 impl ProofFlags {
     /// `flags`, with these.
     pub(crate) fn over(self, flags: Settings) -> Settings {
-        Settings { proof_power: self.proof_power, proof_disk: self.proof_disk, ..flags }
+        let Self { proof_power, proof_disk, proof_dir } = self;
+        Settings { proof_power, proof_disk, proof_dir, ..flags }
     }
 }
 

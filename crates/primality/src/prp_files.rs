@@ -10,9 +10,6 @@ use minim_store::Error;
 
 use crate::Checkpoints;
 
-/// The folder of a test's proof residues, within its own folder.
-pub(crate) const RESIDUES: &str = "residues";
-
 /// Where a PRP test keeps its checkpoints and makes its proof, and what proof that is to be.
 #[derive(Clone)]
 pub struct PrpFiles {
@@ -24,6 +21,8 @@ pub struct PrpFiles {
     pub forced_power: Option<u32>,
     /// The most bytes that the proofs of this test and of those in the folders beside it may take.
     pub proof_disk: Option<u64>,
+    /// Where a test that has no residues yet makes a folder for them. The default is within its own.
+    pub proof_dir: Option<PathBuf>,
     /// Those of the folders beside it whose tests will not go on, and so need no more disk.
     pub abandoned: Vec<PathBuf>,
     /// The residues of the program that began the test.
@@ -40,6 +39,7 @@ impl PrpFiles {
             proof_power: None,
             forced_power: None,
             proof_disk: None,
+            proof_dir: None,
             abandoned: Vec::new(),
             peer_residues: None,
             stop: Stop::default(),
@@ -48,11 +48,6 @@ impl PrpFiles {
 
     pub fn checkpoints(&self) -> Checkpoints {
         Checkpoints::of_squarings(self.folder.clone())
-    }
-
-    /// The folder of the residues from which the proof is made.
-    pub fn residues(&self) -> PathBuf {
-        self.folder.join(RESIDUES)
     }
 
     /// Where [`Prp::prove`](crate::Prp::prove) leaves the proof.

@@ -141,7 +141,9 @@ impl WorkDir {
         if self.journal_path(state.work).exists() && !state.is_set_aside() {
             return Err(CleanError::HasJournal { name });
         }
-        Ok(minim_store::remove_folder(&self.checkpoints().join(name)).map_err(Error::from)?)
+        let saved = self.checkpoints().join(name);
+        let removed = PrpFiles::new(saved.clone()).remove_residues();
+        Ok(removed.and_then(|()| minim_store::remove_folder(&saved)).map_err(Error::from)?)
     }
 
     fn abandoned_among(&self, mut states: Vec<SavedState>) -> Result<Vec<SavedState>, Error> {

@@ -4,15 +4,16 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use minim_primality::{Checkpoints, ErrorCounts};
+use minim_primality::{Checkpoints, ErrorCounts, PrpFiles};
 use serde::Deserialize;
 
 /// A checkpoint's envelope and its line of JSON come to far less than this.
 const MAX_HEADER_BYTES: u64 = 4096;
 
-/// The disk that the work in the folder `saved` takes.
+/// The disk that the work in the folder `saved` takes, with its proof's residues wherever they are.
 pub(crate) fn disk_bytes(saved: &Path) -> u64 {
-    bytes_below(saved)
+    let residues = PrpFiles::new(saved.to_owned()).residues();
+    bytes_below(saved) + if residues.starts_with(saved) { 0 } else { bytes_below(&residues) }
 }
 
 fn bytes_below(folder: &Path) -> u64 {

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use minim_mersenne::{Exponent, Residue};
+use minim_os::FileId;
 use minim_store::{Error, Format, Lock};
 use serde::{Deserialize, Serialize};
 
 use super::plan::{highest_power, usual_power};
 use crate::PrpFiles;
-use crate::prp_files::RESIDUES;
 use crate::retry::{proves_loss, retry};
 
 const FORMAT: Format = Format::new("proof-plan", 1);
@@ -98,23 +98,32 @@ pub(super) struct Room {
 impl Room {
     pub(super) fn of(exponent: Exponent, files: &PrpFiles) -> Self {
         let all = files.folder.parent().unwrap_or(&files.folder);
+        let disk = existing(&files.future_residues());
+        let is_on_disk = |path: &Path| {
+            let ids = FileId::of(&existing(path)).zip(FileId::of(&disk));
+            ids.is_none_or(|(one, other)| one.shares_disk_with(other))
+        };
         let (mut taken, mut yet_to_fill) = (0, 0);
-        for other in entries(all).filter(|other| *other != files.folder) {
+        for other in entries(all).filter(|other| *other != files.folder && other.is_dir()) {
             // Work that has been set aside has a suffix, and grows no more. Nor does abandoned work,
             // or an idle test with no residue yet.
-            let used = used(&other);
+            let residues = PrpFiles::new(other.clone()).residues();
+            let used = used(&residues);
             let grows = other.extension().is_none()
                 && !files.abandoned.contains(&other)
                 && (used > 0 || other.with_extension("lock").exists());
             let reservation = if grows { Reservation::read(&other).ok().flatten() } else { None };
             let reserved = reservation.map_or(0, |reservation| reservation.bytes);
-            (taken, yet_to_fill) =
-                (taken + used.max(reserved), yet_to_fill + reserved.saturating_sub(used));
+            taken += used.max(reserved);
+            if is_on_disk(&residues) {
+                yet_to_fill += reserved.saturating_sub(used);
+            }
         }
-        let checkpoints = CHECKPOINT_RESIDUES * Residue::byte_length(exponent) as u64;
-        let free = minim_os::free_bytes(all).map_or(u64::MAX, |free| {
-            (free + used(&files.folder)).saturating_sub(yet_to_fill + checkpoints)
-        });
+        if is_on_disk(all) {
+            yet_to_fill += CHECKPOINT_RESIDUES * Residue::byte_length(exponent) as u64;
+        }
+        let free = minim_os::free_bytes(&disk)
+            .map_or(u64::MAX, |free| (free + used(&files.residues())).saturating_sub(yet_to_fill));
         Self { free, allowed: files.proof_disk.unwrap_or(u64::MAX).saturating_sub(taken) }
     }
 
@@ -126,7 +135,7 @@ impl Room {
     ) -> Result<Self, Error> {
         retry(|| match Self::of(exponent, files) {
             room if room.free >= bytes => Ok(room),
-            _ => Err(Error::io("fit a proof in", &files.folder)(ErrorKind::StorageFull.into())),
+            _ => Err(Error::io("fit a proof in", &files.residues())(ErrorKind::StorageFull.into())),
         })
     }
 }
@@ -140,8 +149,13 @@ pub fn size(bytes: u64) -> String {
     })
 }
 
-fn used(test: &Path) -> u64 {
-    entries(&test.join(RESIDUES)).filter_map(|path| Some(path.metadata().ok()?.len())).sum()
+/// `path`, or else the nearest folder above it that exists.
+fn existing(path: &Path) -> PathBuf {
+    path.ancestors().find(|path| path.exists()).unwrap_or(Path::new(".")).to_owned()
+}
+
+fn used(residues: &Path) -> u64 {
+    entries(residues).filter_map(|path| Some(path.metadata().ok()?.len())).sum()
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

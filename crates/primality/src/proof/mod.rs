@@ -8,6 +8,7 @@ mod build;
 mod challenges;
 mod disk;
 mod file;
+mod folder;
 mod plan;
 mod power;
 mod prover;

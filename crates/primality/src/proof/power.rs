@@ -9,6 +9,7 @@ use minim_job::{Event, Report};
 use minim_mersenne::Exponent;
 
 use super::disk::{self, Reservation, Room, size};
+use super::folder::ResidueFolder;
 use super::plan::{highest_power, points, points_of_middle, usual_power};
 use super::residues::{ResidueFiles, Residues};
 use crate::background::prefetch;
@@ -34,17 +35,21 @@ impl Residues {
         test: &PrpFiles,
         report: Report,
     ) -> Result<Self, Error> {
-        let files = ResidueFiles::new(exponent, test);
+        let folder = ResidueFolder::resume(test, iteration, report).map_err(Error::ProofFile)?;
+        let files = ResidueFiles::new(exponent, test, folder);
         let (reserved, own) = (retry(|| Reservation::read(&test.folder))?, files.iterations()?);
         let imported = test.peer_residues.iter().flat_map(|peer| peer.iterations()).collect();
         let start = Start { test, exponent, iteration, reserved, own, imported };
         // What cannot be removed now only takes some room.
-        let _ = minim_store::remove_partial_files(&test.residues());
+        let _ = minim_store::remove_partial_files(&files.folder.path);
 
         let mut residues = Self::new(files, start.wanted_power());
         residues.lower_to(highest_power(exponent), &format!("M{exponent} is too small"), report);
         start.lower_for_missing(&mut residues, report)?;
         let peer_checked = start.check_imported(&mut residues, report)?;
+        if residues.power() > 0 {
+            residues.files.folder = residues.files.folder.place(test, report)?;
+        }
 
         let _lock = disk::lock_reservations(&test.folder);
         start.fit(&mut residues, report)?;
@@ -59,6 +64,9 @@ impl Residues {
         if power > 0 {
             let size = size(bytes);
             report(Event::Notice(format!("the proof of power {power} will take {size} of disk")));
+        } else if residues.files.iterations()?.is_empty() {
+            // With no proof to make, the test should not depend on another disk.
+            residues.files.folder.remove()?;
         }
         if let Err(error) = (Reservation { power, bytes, peer_checked }).write(&test.folder) {
             report(Event::Warning(format!("{error}; other jobs will not count this one's disk")));

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::build::{Built, build};
 use super::file::Contents;
+use super::folder::ResidueFolder;
 use super::plan::{highest_power, points};
 use super::residues::ResidueFiles;
 use super::{Proof, Residues};
@@ -122,7 +123,8 @@ pub fn time_proof(
     if !(1..=max).contains(&power) {
         return Err(Error::ProofPower { power, max });
     }
-    let residues = ResidueFiles::new(exponent, &PrpFiles::new(folder.to_owned()));
+    let test = PrpFiles::new(folder.to_owned());
+    let residues = ResidueFiles::new(exponent, &test, ResidueFolder::of(&test)?);
     let files = residues.clone();
     let write =
         move |iteration| files.write(iteration, &Residue::pseudorandom(exponent, iteration));

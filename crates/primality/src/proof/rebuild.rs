@@ -7,6 +7,7 @@ use minim_mersenne::Cofactor;
 use minim_squaring::Engine;
 
 use super::build::{Built, build};
+use super::folder::ResidueFolder;
 use super::plan::points;
 use super::prover::write_proof;
 use super::residues::ResidueFiles;
@@ -44,7 +45,7 @@ impl PrpFiles {
         report: Report,
     ) -> Result<Rebuilt, Error> {
         let (exponent, power) = (number.exponent(), wanted.power);
-        let files = ResidueFiles::new(exponent, self);
+        let files = ResidueFiles::new(exponent, self, ResidueFolder::of(self)?);
         let point = points(exponent, power).max().unwrap_or(0);
         let latest = match files.read(point) {
             Err(lost) if proves_loss(&lost) => return Ok(Rebuilt::Lost(lost)),

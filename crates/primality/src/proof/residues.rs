@@ -8,6 +8,7 @@ use minim_job::{Event, Report};
 use minim_mersenne::{Exponent, Residue};
 use minim_store::{Error, Format};
 
+use super::folder::ResidueFolder;
 use super::plan::points;
 use crate::retry::{proves_loss, retry};
 use crate::{PeerResidues, PrpFiles, body};
@@ -18,21 +19,21 @@ const FORMAT: Format = Format::new("residue", 1);
 #[derive(Clone)]
 pub(crate) struct ResidueFiles {
     pub(super) exponent: Exponent,
-    folder: PathBuf,
+    pub(super) folder: ResidueFolder,
     peer: Option<Arc<dyn PeerResidues>>,
 }
 
 impl ResidueFiles {
-    pub(super) fn new(exponent: Exponent, test: &PrpFiles) -> Self {
-        Self { exponent, folder: test.residues(), peer: test.peer_residues.clone() }
+    pub(super) fn new(exponent: Exponent, test: &PrpFiles, folder: ResidueFolder) -> Self {
+        Self { exponent, folder, peer: test.peer_residues.clone() }
     }
 
     fn path(&self, iteration: u64) -> PathBuf {
-        self.folder.join(iteration.to_string())
+        self.folder.path.join(iteration.to_string())
     }
 
     pub(crate) fn write(&self, iteration: u64, residue: &Residue) -> Result<(), Error> {
-        minim_store::create_folder(&self.folder)?;
+        self.folder.prepare()?;
         FORMAT.write(&self.path(iteration), &[&body::encode(iteration, (), &[residue])])
     }
 
@@ -49,14 +50,15 @@ impl ResidueFiles {
 
     fn read_own(&self, iteration: u64) -> Result<Residue, Error> {
         let path = self.path(iteration);
-        let ((), [residue]) = body::decode(&FORMAT.read(&path)?, self.exponent, iteration)
+        let body = FORMAT.read(&path).or_else(|error| self.folder.check().and(Err(error)))?;
+        let ((), [residue]) = body::decode(&body, self.exponent, iteration)
             .map_err(|reason| Error::damaged(&path, reason))?;
         Ok(residue)
     }
 
     /// The iterations of our own.
     pub(super) fn iterations(&self) -> Result<BTreeSet<u64>, Error> {
-        let names = retry(|| minim_store::file_names(&self.folder))?;
+        let names = retry(|| minim_store::file_names(&self.folder.path))?;
         Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
     }
 

@@ -51,6 +51,7 @@ impl Prp {
         files.proof_power = folder.settings.proof_power;
         files.forced_power = folder.flags.proof_power;
         files.proof_disk = folder.settings.proof_disk.map(|size| size.0);
+        files.proof_dir = folder.settings.proof_dir.clone();
         files
     }
 }
@@ -194,6 +195,17 @@ impl Kind for Prp {
         let target =
             folder.path.join(format!("proof/{}-{}.proof", self.number_name(), proof.power));
         proof_delivery::deliver(folder, &files, &number, &proof, &target, report)
+    }
+
+    fn drop_outside_files(&self, folder: &WorkDir, report: Report) {
+        let files = self.files(folder);
+        if let Err(error) = files.remove_residues() {
+            let residues = files.residues();
+            report(Event::Warning(format!(
+                "{} is no longer needed, and is left for you to delete: {error}",
+                residues.display()
+            )));
+        }
     }
 }
 
