@@ -178,6 +178,7 @@ impl Claim<'_> {
     /// The result is out, and leftover files are no reason to hide it.
     fn drop_checkpoints(&self, Journal { outcome, assignment, .. }: &Journal, report: Report) {
         let kind = kind_of(outcome.work);
+        kind.drop_outside_files(self.folder, report);
         // A line's result covers whichever of its shorter stages had been begun.
         let names =
             if assignment.is_some() { kind.resumable_names() } else { vec![kind.saved_name()] };

@@ -47,6 +47,9 @@ pub struct Settings {
     /// The most disk that the proofs of all the folder's tests may take. The default is what is free.
     #[serde(deserialize_with = "parsed")]
     pub proof_disk: Option<DiskSize>,
+    /// Where new tests keep their proofs' residues. The default is with their checkpoints.
+    #[serde(deserialize_with = "folder")]
+    pub proof_dir: Option<PathBuf>,
     #[serde(deserialize_with = "parsed")]
     pub sieve: Option<SieveChoice>,
     #[serde(deserialize_with = "parsed")]
@@ -122,6 +125,7 @@ impl Settings {
             check_every: self.check_every.or(fallback.check_every),
             proof_power: self.proof_power.or(fallback.proof_power),
             proof_disk: self.proof_disk.or(fallback.proof_disk),
+            proof_dir: self.proof_dir.or(fallback.proof_dir),
             sieve: self.sieve.or(fallback.sieve),
             tester: self.tester.or(fallback.tester),
             threads: self.threads.or(fallback.threads),
@@ -161,6 +165,11 @@ fn file<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D
         Some(_) => Ok(Some(path)),
         None => Err(D::Error::custom("write the name of a file")),
     }
+}
+
+fn folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
+    let name = Some(String::deserialize(deserializer)?).filter(|name| !name.is_empty());
+    name.map(|name| Some(name.into())).ok_or(D::Error::custom("write the name of a folder"))
 }
 
 fn proof_power<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {

@@ -28,7 +28,9 @@ pub(crate) fn read(folder: &Path) -> Result<Settings, Error> {
         .map_err(|error| wrong_at(error.valid_up_to(), "the file must be saved as UTF-8"))?;
     let settings: Settings = toml::from_str(text)
         .map_err(|error| wrong_at(error.span().unwrap_or_default().start, error.message()))?;
-    Ok(Settings { results: settings.results.map(|results| folder.join(results)), ..settings })
+    let [results, proof_dir] =
+        [settings.results, settings.proof_dir].map(|path| path.map(|path| folder.join(path)));
+    Ok(Settings { results, proof_dir, ..settings })
 }
 
 #[cfg(test)]

@@ -22,6 +22,10 @@ impl FileId {
     pub fn of(path: &Path) -> Option<Self> {
         fs::metadata(path).ok().map(|file| Self { device: file.dev(), inode: file.ino() })
     }
+
+    pub fn shares_disk_with(self, other: Self) -> bool {
+        self.device == other.device
+    }
 }
 
 /// Whether `path` is a named pipe, whose opening waits for a writer.

@@ -98,6 +98,9 @@ pub(crate) trait Kind {
         Ok(())
     }
 
+    /// Removes what it has kept outside the folder of its checkpoints, which goes next.
+    fn drop_outside_files(&self, _: &WorkDir, _: Report) {}
+
     /// The outcome of the whole job, from those of the `stages` that ran.
     fn sum_up(&self, mut stages: Vec<Outcome>, _is_stopped: bool) -> Option<Outcome> {
         stages.pop()
