@@ -6,6 +6,8 @@ use std::ffi::OsString;
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
 
+use crate::suggestions;
+
 /// Each flag of theirs, with our command or flag. Whatever follows it keeps its meaning.
 const TABLE: [(&str, &str); 17] = [
     ("-tf", "tf"),
@@ -50,7 +52,7 @@ const LACKING: [(&str, &str); 24] = [
     ),
     ("-from", "minim resumes the furthest sound checkpoint; --fresh starts over"),
     ("-i --inifile", "use --dir, and minim.toml in that folder"),
-    ("-tmpDir -tmpdir", "minim reads it in config.txt, and keeps its own residues under --dir"),
+    ("-tmpDir -tmpdir", "use --proof-dir; minim finds gpuowl's own residues by config.txt"),
     ("-autoverify", "every proof is verified, and `minim verify FILE` does that again"),
     ("-block", "use --check-every, which takes a time"),
     ("-e -od", "the limit on round-off is fixed; --fft chooses a length"),
@@ -74,7 +76,7 @@ pub(crate) fn parse<P: Parser>(
         let words = typed.iter().filter_map(|word| word.to_str()).take_while(|&word| word != "--");
         match words.skip(1).find_map(|word| explain(word, &error)) {
             Some(message) => clap::Error::raw(error.kind(), message + "\n").exit(),
-            None => error.exit(),
+            None => suggestions::improve(error, &P::command()).exit(),
         }
     })
 }
