@@ -19,6 +19,11 @@ pub enum Error {
     WrongEngine { engine: EngineKind, device: String },
     #[error("{flag} must be longer than zero")]
     NoTime { flag: &'static str },
+    #[error(
+        "the temperature of {device} cannot be read, so --max-temperature could not stop it: leave \
+         that out, or choose another --device"
+    )]
+    NoTemperature { device: String },
     #[error(transparent)]
     Unwritable(#[from] minim_store::Error),
     #[error("{} is given for two of --log, --plot and --baseline: each needs its own file", path.display())]

@@ -46,6 +46,10 @@ pub(crate) enum Event {
         cause: String,
     },
     Interrupted,
+    /// The card has reached the temperature at which it was to stop.
+    TooHot {
+        celsius: u32,
+    },
     Finished,
 }
 
@@ -54,7 +58,11 @@ impl Event {
     pub(crate) fn is_last(&self) -> bool {
         matches!(
             self,
-            Self::Broke { .. } | Self::CouldNotRun { .. } | Self::Interrupted | Self::Finished
+            Self::Broke { .. }
+                | Self::CouldNotRun { .. }
+                | Self::Interrupted
+                | Self::TooHot { .. }
+                | Self::Finished
         )
     }
 }

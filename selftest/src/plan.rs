@@ -34,6 +34,8 @@ pub struct SelftestRequest {
     pub fault: Option<Fault>,
     /// How long a card may make no progress before it counts as hung.
     pub watchdog: Option<Duration>,
+    /// The temperature at which a card's test is stopped.
+    pub max_celsius: Option<u32>,
     pub log: Option<PathBuf>,
     /// Where to draw the run, as SVG.
     pub plot: Option<PathBuf>,

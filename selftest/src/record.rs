@@ -107,6 +107,13 @@ impl Record {
                 (self.ending, self.reason) = (Some(Verdict::CouldNotRun), Some(cause))
             }
             Event::Interrupted => self.ending = Some(Verdict::Interrupted),
+            Event::TooHot { celsius } => {
+                self.ending = Some(Verdict::Interrupted);
+                self.reason = Some(format!(
+                    "it reached {celsius} °C, and --max-temperature stopped its test: cool it better, or \
+                     lower its power limit"
+                ));
+            }
             Event::Finished => self.ending = Some(Verdict::Pass),
         }
     }

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use minim_gpu::Device;
 use minim_job::Stop;
 use minim_store::OutputFile;
+use minim_topology::Sensors;
 
 use crate::log::{self, Entry, Log};
 use crate::plan::Plan;
 use crate::record::Record;
-use crate::supervisor::supervise;
+use crate::supervisor::{Limits, supervise};
 use crate::{Card, CardReport, Error, Outcome, Replay, SelftestRequest, card, plot};
 
 /// A healthy card reports more than once a second.
@@ -42,6 +44,9 @@ pub fn run(
             Err(error) => (Vec::new(), Some(error.to_string())),
         };
     let plans: Vec<Plan> = gpus.iter().map(|gpu| Plan::new(request, gpu.as_ref())).try_collect()?;
+    if request.max_celsius.is_some() {
+        gpus.iter().try_for_each(|gpu| check_thermometer(gpu.as_ref()))?;
+    }
     let cards: Vec<Card> = gpus.iter().map(|gpu| Card::of(gpu.as_ref())).collect();
     let plot_file = request.plot.as_deref().map(OutputFile::check).transpose()?;
     let log_file = request.log.as_deref().map(OutputFile::check).transpose()?;
@@ -53,7 +58,8 @@ pub fn run(
     let phase_count = |plan: &Plan| plan.rounds.saturating_mul(plan.phases.len() as u64);
     let goal = plans.iter().map(phase_count).fold(0, u64::saturating_add);
     let (start, timeout) = (Instant::now(), request.watchdog.unwrap_or(DEFAULT_WATCHDOG));
-    supervise(gpus.into_iter().zip(plans).collect(), timeout, stop, &mut |entries| {
+    let limits = Limits { timeout, max_celsius: request.max_celsius };
+    supervise(gpus.into_iter().zip(plans).collect(), limits, stop, &mut |entries| {
         if let Some(Err(error)) = log.as_mut().map(|log| log.append(&entries)) {
             update(Update::Warning(format!("the log ends here, and the test goes on: {error}")));
             log = None;
@@ -103,6 +109,12 @@ fn check(request: &SelftestRequest) -> Result<(), Error> {
     let paths = [&request.baseline, &request.log, &request.plot];
     let repeated = paths.into_iter().flatten().filter_map(resolve).duplicates().next();
     repeated.map_or(Ok(()), |path| Err(Error::SameFile { path }))
+}
+
+fn check_thermometer(gpu: Option<&Device>) -> Result<(), Error> {
+    let device = gpu.map_or("the CPU".into(), Device::to_string);
+    let celsius = gpu.and_then(|gpu| Sensors::of(gpu).read().celsius);
+    celsius.map(drop).ok_or(Error::NoTemperature { device })
 }
 
 /// Adds `entry` to its card's record. A failure is shown at once, in case the machine then freezes.

@@ -24,11 +24,20 @@ const SET_UP_ALLOWANCE: u32 = 15;
 /// A card's number, and its next event, or none when its worker has ended.
 type Message = (usize, Option<Event>);
 
+/// What ends a card's test before its time.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    /// How long it may make no progress.
+    pub(crate) timeout: Duration,
+    pub(crate) max_celsius: Option<u32>,
+}
+
 /// A card whose test is under way.
 struct Watched {
     worker: Worker<Plan>,
     last_event: Duration,
     has_begun: bool,
+    celsius: Option<u32>,
 }
 
 impl Watched {
@@ -50,7 +59,7 @@ impl Watched {
                 }
             });
         }
-        Ok(Self { worker, last_event: Duration::ZERO, has_begun: false })
+        Ok(Self { worker, last_event: Duration::ZERO, has_begun: false, celsius: None })
     }
 
     /// Passes on an event that came at `now`. `None` means that the worker's process has ended.
@@ -68,14 +77,19 @@ impl Watched {
             };
         };
         self.has_begun |= matches!(event, Event::Began { .. });
-        if !matches!(event, Event::Sensors(_)) {
-            self.last_event = now;
+        match &event {
+            Event::Sensors(sensors) => self.celsius = sensors.reading.celsius,
+            _ => self.last_event = now,
         }
         event
     }
 
-    /// The event that ends its test at `now`, if it has hung or is to stop.
-    fn check(&self, now: Duration, timeout: Duration, stop: &Stop) -> Option<Event> {
+    /// The event that ends its test at `now`, if it has hung, is too hot or is to stop.
+    fn check(&self, now: Duration, limits: Limits, stop: &Stop) -> Option<Event> {
+        let Limits { timeout, max_celsius } = limits;
+        if let Some((celsius, _)) = self.celsius.zip(max_celsius).filter(|(now, max)| now >= max) {
+            return Some(Event::TooHot { celsius });
+        }
         let timeout = timeout.saturating_mul(if self.has_begun { 1 } else { SET_UP_ALLOWANCE });
         if now - self.last_event > timeout {
             let cause = format!("a hang: the watchdog saw no progress for {timeout:?}");
@@ -89,7 +103,7 @@ impl Watched {
 /// entries at a time. The last of each card's says how its test ended.
 pub(crate) fn supervise(
     tests: Vec<(Option<Device>, Plan)>,
-    timeout: Duration,
+    limits: Limits,
     stop: &Stop,
     pass_on: &mut dyn FnMut(Vec<Entry>),
 ) {
@@ -124,7 +138,7 @@ pub(crate) fn supervise(
             }
         }
         for (card, slot) in cards.iter_mut().enumerate() {
-            if let Some(event) = slot.as_ref().and_then(|it| it.check(now, timeout, stop)) {
+            if let Some(event) = slot.as_ref().and_then(|it| it.check(now, limits, stop)) {
                 add(card, event, slot);
             }
         }

@@ -50,6 +50,9 @@ pub(crate) struct Arguments {
     /// Fail a card that makes no progress for this long [default: 20s]
     #[arg(long, value_name = "TIME")]
     watchdog: Option<humantime::Duration>,
+    /// Stop a card's test when it reaches this many °C
+    #[arg(long, value_name = "CELSIUS", value_parser = clap::value_parser!(u32).range(1..=120))]
+    max_temperature: Option<u32>,
     /// Keep queued GPU work under 10 ms [default: on a card that drives a display]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     polite: Option<bool>,
@@ -68,6 +71,7 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
         polite: arguments.polite,
         fault: arguments.inject_fault,
         watchdog: arguments.watchdog.map(Into::into),
+        max_celsius: arguments.max_temperature,
         log: arguments.log,
         plot: arguments.plot,
         baseline: arguments.baseline,
@@ -89,7 +93,8 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
         Verdict::Pass => return Ok(()),
         Verdict::Fail => (Status::FailedCheck, "the self-test failed: follow the advice above"),
         Verdict::Interrupted => {
-            (Status::CouldNotRun, "the self-test was cut short: run it again for a verdict")
+            let cut_short = "the self-test was cut short: run it again for a verdict";
+            (Status::CouldNotRun, outcome.reason.as_deref().unwrap_or(cut_short))
         }
         Verdict::CouldNotRun => {
             (Status::CouldNotRun, outcome.reason.as_deref().unwrap_or_default())
