@@ -18,6 +18,7 @@ mod run_progress;
 mod selftest;
 mod squaring;
 mod status;
+mod suggestions;
 mod tf;
 mod topology;
 mod tune;

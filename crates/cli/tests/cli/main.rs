@@ -19,8 +19,10 @@ mod one_backlog;
 mod opencl;
 mod outcomes;
 mod output_files;
+mod overheating;
 mod peer_folders;
 mod peer_settings;
+mod proof_dir;
 mod proof_keeping;
 mod prp;
 mod prp_proofs;
@@ -30,6 +32,7 @@ mod run;
 mod saves;
 mod selftest;
 mod status;
+mod suggestions;
 mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
