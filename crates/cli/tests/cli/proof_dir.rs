@@ -62,6 +62,26 @@ fn two_work_folders_share_one_by_their_settings_and_a_prime_leaves_nothing_there
 }
 
 #[test]
+fn a_copy_of_a_work_folder_leaves_the_originals_residues_alone() {
+    let folder = half_done();
+    let (saved, residues) = (folder.files("checkpoints"), folder.files("disk"));
+    for (copy, arguments) in [("a", "clean 9973"), ("b", "prp 9973")] {
+        for (path, bytes) in &saved {
+            let name = path.strip_prefix(folder.path("")).unwrap().display();
+            folder.write(&format!("{copy}/{name}"), bytes);
+        }
+        folder.minim(&format!("{arguments} --dir {copy}")).outcome();
+        assert_eq!(folder.files("disk"), residues);
+    }
+    assert!(folder.read("b/results.json.txt").contains(PROOF_9973_MD5));
+    // One that has only been moved still owns them.
+    fs::create_dir(folder.path("c")).unwrap();
+    fs::rename(folder.path("checkpoints"), folder.path("c/checkpoints")).unwrap();
+    assert_eq!(folder.minim("prp 9973 --dir c").outcome()["proof"]["md5"], PROOF_9973_MD5);
+    assert!(entries(&folder, "disk").is_empty());
+}
+
+#[test]
 fn a_test_whose_disk_is_unmounted_stops_and_keeps_its_proof() {
     let folder = half_done();
     unmount(&folder);

@@ -13,7 +13,7 @@ use super::prover::write_proof;
 use super::residues::ResidueFiles;
 use super::{Proof, ProofSummary};
 use crate::calculator::Calculator;
-use crate::retry::proves_loss;
+use crate::retry::{proves_loss, retry};
 use crate::{Error, PrpFiles};
 
 /// A proof with another hash than the first is the work of a fault, which may not come again.
@@ -45,7 +45,7 @@ impl PrpFiles {
         report: Report,
     ) -> Result<Rebuilt, Error> {
         let (exponent, power) = (number.exponent(), wanted.power);
-        let files = ResidueFiles::new(exponent, self, ResidueFolder::of(self)?);
+        let files = ResidueFiles::new(exponent, self, retry(|| ResidueFolder::of(self))?);
         let point = points(exponent, power).max().unwrap_or(0);
         let latest = match files.read(point) {
             Err(lost) if proves_loss(&lost) => return Ok(Rebuilt::Lost(lost)),
