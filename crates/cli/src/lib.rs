@@ -19,6 +19,7 @@ mod selftest;
 mod squaring;
 mod status;
 mod stop;
+mod suggestions;
 mod tf;
 mod topology;
 mod tune;
@@ -64,8 +65,8 @@ enum Command {
         after_help = "Examples:\n  minim run --wait\n  minim run ll/worktodo.txt tf/worktodo.txt --dry-run"
     )]
     Run(run::Arguments),
-    /// Show each job's progress, speed and time left, changing nothing
-    #[command(after_help = "Example:\n  minim status worktodo.txt")]
+    /// Show each job's progress, device, speed and date of finishing, changing nothing
+    #[command(after_help = "Examples:\n  minim status worktodo.txt\n  minim status --watch")]
     Status(status::Arguments),
     /// Ask the folder's runs to save and end, or one of their jobs
     #[command(
