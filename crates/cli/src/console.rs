@@ -34,7 +34,7 @@ impl Console {
             Event::Progress(progress) => self.show_progress(&progress),
             Event::Notice(text) => self.say(text),
             Event::Warning(text) => self.say(format_args!("warning: {text}")),
-            Event::Heartbeat => {}
+            Event::Started { .. } | Event::Heartbeat => {}
         }
     }
 

@@ -11,6 +11,10 @@ pub type Report<'a> = &'a mut dyn FnMut(Event);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
+    /// A job, or one of its stages, has its device. Under `minim run`, a search has "the workers".
+    Started {
+        device: String,
+    },
     Progress(Progress),
     /// Something in the ordinary course of work.
     Notice(String),
@@ -32,6 +36,9 @@ pub struct Progress {
     pub roundoff: Option<f64>,
     /// The recent speed of a job whose steps are classes of candidates.
     pub ghz_days_per_day: Option<f64>,
+    /// The errors that have been caught and undone. The first release did not store this field.
+    #[serde(default)]
+    pub errors: u32,
 }
 
 impl Progress {

@@ -111,7 +111,7 @@ impl<'a> Calculator<'a> {
             }
             (self.done, left) = (self.done + count, left - count);
             if self.progress_timer.tick() {
-                (self.report)(self.stats.progress(self.done, self.goal));
+                (self.report)(self.stats.progress(self.done, self.goal, 0));
             }
         }
         Ok(())

@@ -241,7 +241,7 @@ impl<C: Check> Run<C> {
         if let Some(suspicion) = suspicion {
             return self.fail(suspicion.into(), report);
         }
-        report(self.stats.progress(self.iteration, self.goal));
+        report(self.stats.progress(self.iteration, self.goal, self.history.errors.total()));
         C::after_steps(self, start, report)?;
         // A Gerbicz check steps on past the goal, to the end of its block.
         if proof_point == Some(self.iteration) && self.iteration <= self.goal {

@@ -39,9 +39,16 @@ impl StepStats {
         self.last_slice_end = None;
     }
 
-    pub(crate) fn progress(&self, done: u64, goal: u64) -> Event {
+    pub(crate) fn progress(&self, done: u64, goal: u64, errors: u32) -> Event {
         let (done, step_time, roundoff) =
             (done.min(goal), self.meter.recent_step_time(), Some(self.roundoff));
-        Event::Progress(Progress { done, goal, step_time, roundoff, ghz_days_per_day: None })
+        Event::Progress(Progress {
+            done,
+            goal,
+            step_time,
+            roundoff,
+            ghz_days_per_day: None,
+            errors,
+        })
     }
 }

@@ -100,7 +100,7 @@ impl Supervisor<'_> {
             Event::Progress(progress) => progress,
             Event::Notice(text) => return self.notice(named(text)),
             Event::Warning(text) => return self.warn(named(text)),
-            Event::Heartbeat => return,
+            Event::Started { .. } | Event::Heartbeat => return,
         };
         self.progress.insert(job.key(), progress);
         self.history(job).began_at.get_or_insert(progress.done);

@@ -150,7 +150,15 @@ impl<'a> Factoring<'a> {
         let (done, goal) = (self.done() as u64, self.class_count as u64);
         let step_time = self.meter.recent_step_time();
         let (roundoff, ghz_days_per_day) = (None, Some(self.speed(step_time)));
-        report(Event::Progress(Progress { done, goal, step_time, roundoff, ghz_days_per_day }));
+        let errors = self.failures.values().sum();
+        report(Event::Progress(Progress {
+            done,
+            goal,
+            step_time,
+            roundoff,
+            ghz_days_per_day,
+            errors,
+        }));
         Ok(())
     }
 

@@ -147,7 +147,7 @@ impl Run<Gerbicz> {
         let failure = match self.engine.square(count, Step::Square)?.suspicion {
             Some(suspicion) => Some(Failure::Suspect(suspicion)),
             None if count < left => {
-                report(self.stats.progress(self.iteration, self.goal));
+                report(self.stats.progress(self.iteration, self.goal, self.history.errors.total()));
                 return Ok(Next::Yield);
             }
             None => self.compare_sides()?,

@@ -64,6 +64,7 @@ impl Test {
         }
 
         let place = start::place(opened.gpu.as_ref());
+        report(Event::Started { device: place.clone() });
         let (kind, length) = (opened.engine.kind(), opened.engine.length());
         report(Event::Notice(format!(
             "{verb} M{exponent} on {place}: {kind} engine, FFT length {length}"
