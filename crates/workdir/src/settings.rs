@@ -41,6 +41,12 @@ pub struct Settings {
     /// The time between Jacobi checks, and the most between Gerbicz checks.
     #[serde(deserialize_with = "parsed")]
     pub check_every: Option<humantime::Duration>,
+    /// The iterations between interim residues, or 0 for none.
+    #[serde(deserialize_with = "parsed")]
+    pub log_every: Option<u64>,
+    /// The program to run on a prime, a factor or a failure, and its arguments.
+    #[serde(deserialize_with = "words")]
+    pub notify: Option<Vec<String>>,
     /// The power of proofs, or 0 for none. The default suits the exponent.
     #[serde(deserialize_with = "proof_power")]
     pub proof_power: Option<u32>,
@@ -120,6 +126,8 @@ impl Settings {
             save_every: self.save_every.or(fallback.save_every),
             engine: self.engine.or(fallback.engine),
             check_every: self.check_every.or(fallback.check_every),
+            log_every: self.log_every.or(fallback.log_every),
+            notify: self.notify.or(fallback.notify),
             proof_power: self.proof_power.or(fallback.proof_power),
             proof_disk: self.proof_disk.or(fallback.proof_disk),
             sieve: self.sieve.or(fallback.sieve),
@@ -161,6 +169,13 @@ fn file<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D
         Some(_) => Ok(Some(path)),
         None => Err(D::Error::custom("write the name of a file")),
     }
+}
+
+fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    let has_program = |words: &Vec<String>| words.first().is_some_and(|first| !first.is_empty());
+    Vec::deserialize(deserializer).ok().filter(has_program).map(Some).ok_or_else(|| {
+        D::Error::custom(r#"write a program and its arguments as a list, such as ["mail", "me"]"#)
+    })
 }
 
 fn proof_power<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
