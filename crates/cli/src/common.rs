@@ -22,6 +22,9 @@ pub(crate) struct Common {
     /// Print the outcome as JSON, and nothing else on stdout
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// With --json, also stream each job's start, progress, checks and saves
+    #[arg(long, global = true)]
+    pub(crate) events: bool,
 }
 
 /// The value of `--device`, which is never empty.

@@ -11,7 +11,7 @@ use minim_coordinator::{Device, Forecast, JobEnd, Pairing, Placed, RunEvent, Run
 use minim_factoring::Share;
 use minim_job::Stop;
 use minim_topology::{CpuList, Topology};
-use minim_workdir::{Settings, Summary};
+use minim_workdir::Summary;
 use serde_json::json;
 
 use crate::common::{Common, catch_signals};
@@ -19,7 +19,10 @@ use crate::console::{Console, span, table};
 use crate::failure::Result;
 use crate::jobs::{self, JobFlags};
 use crate::prp::ProofFlags;
+use crate::recorder::Recorder;
+use crate::run_output;
 use crate::run_progress::RunProgress;
+use crate::squaring::IntervalFlags;
 use crate::tf::SearchFlags;
 
 #[derive(Args)]
@@ -50,9 +53,8 @@ pub(crate) struct Arguments {
     stall_after: humantime::Duration,
     #[command(flatten)]
     job: JobFlags,
-    /// The time between Jacobi checks, or the most between Gerbicz checks [default: 1h]
-    #[arg(long, value_name = "TIME")]
-    check_every: Option<humantime::Duration>,
+    #[command(flatten)]
+    intervals: IntervalFlags,
     #[command(flatten)]
     proof: ProofFlags,
     #[command(flatten)]
@@ -83,7 +85,7 @@ fn parse_pairing(text: &str) -> Result<Pairing, &'static str> {
 pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) -> Result<()> {
     let usual_pairing = if arguments.share == Sharing::Off { Pairing::Off } else { Pairing::Auto };
     let fresh = arguments.job.fresh;
-    let flags = Settings { check_every: arguments.check_every, ..arguments.job.settings(common) };
+    let flags = arguments.intervals.over(arguments.job.settings(common));
     let request = RunRequest {
         dir: common.dir.clone(),
         files: arguments.files,
@@ -109,7 +111,19 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
     }
 
     let stop = catch_signals()?;
-    let (result, printed) = supervise(&request, &stop, console);
+    let mut recorder = run_output::recorder(&request, common)?;
+    let (result, printed) = supervise(&request, &stop, &mut recorder, console);
+    let ending = conclude(result, printed, &stop, console);
+    recorder.recall_primes(console);
+    recorder.close(None, ending, console)
+}
+
+fn conclude(
+    result: RunResult,
+    printed: Result<()>,
+    stop: &Stop,
+    console: &mut Console,
+) -> Result<()> {
     let (summary, error) = result?;
     jobs::print_summary("", summary, console)?;
     match error {
@@ -123,25 +137,38 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
 type RunResult = Result<(Summary, Option<minim_coordinator::Error>), minim_coordinator::Error>;
 
 /// Runs on another thread, so that a reader who has stopped reading holds up no work and no save.
-fn supervise(request: &RunRequest, stop: &Stop, console: &mut Console) -> (RunResult, Result<()>) {
+fn supervise(
+    request: &RunRequest,
+    stop: &Stop,
+    recorder: &mut Recorder,
+    console: &mut Console,
+) -> (RunResult, Result<()>) {
     let ((sender, events), is_drawing) = (mpsc::channel(), &AtomicBool::new(false));
-    let mut send = move |event| match event {
-        RunEvent::Progress(_) if is_drawing.swap(true, Ordering::Relaxed) => {}
-        event => drop(sender.send(event)),
+    let mut send = move |event| {
+        let printouts = run_output::record(&event, recorder);
+        let event = match event {
+            RunEvent::Progress(_) if is_drawing.swap(true, Ordering::Relaxed) => None,
+            RunEvent::Event(_) | RunEvent::Job(..) => None,
+            event => Some(event),
+        };
+        if event.is_some() || !printouts.is_empty() {
+            drop(sender.send((printouts, event)));
+        }
     };
     thread::scope(|scope| {
         let run = scope.spawn(move || minim_coordinator::run(request, &worker, stop, &mut send));
         let (mut bars, mut printed) = (RunProgress::new(), Ok(()));
-        for event in events {
+        for (printouts, event) in events {
+            printouts.into_iter().for_each(|it| bars.screen.suspend(|| it.print(console)));
             match event {
-                RunEvent::Progress(now) => {
+                Some(RunEvent::Progress(now)) => {
                     bars.show(&now, console);
                     is_drawing.store(false, Ordering::Relaxed);
                 }
-                RunEvent::Event(event) => bars.screen.suspend(|| console.show(event)),
-                RunEvent::JobEnd(end) => {
+                Some(RunEvent::JobEnd(end)) => {
                     printed = printed.and(bars.screen.suspend(|| print(end, console)))
                 }
+                _ => {}
             }
         }
         (run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), printed)

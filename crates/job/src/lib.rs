@@ -18,7 +18,7 @@ mod timer;
 mod worker;
 
 pub use blame::{Blame, Blamed};
-pub use event::{Event, Progress, Report};
+pub use event::{Discovery, Event, JobResult, Position, Progress, Report};
 pub use fault::{Fault, FaultError, FaultKind};
 pub use memory::{Allocator, end_if_a_thread_cannot_start, lack_of_memory};
 pub use meter::Meter;

@@ -26,7 +26,7 @@ pub struct JobOptions {
 
 impl JobOptions {
     /// Whether the folder's checkpoints, work files and results must be left alone.
-    pub(crate) fn is_rehearsal(&self) -> bool {
+    pub fn is_rehearsal(&self) -> bool {
         self.fault.is_some() || self.k_range.is_some()
     }
 }
