@@ -90,13 +90,14 @@ impl WorkDir {
         // While a work file cannot be read, any test may have its line there.
         let tests = self.abandoned_among(tests).unwrap_or_default();
         for test in &tests {
-            report(Event::Notice(format!(
+            let notice = Event::Notice(format!(
                 "{} holds {} of abandoned work, which no line asks for: no more disk is reserved for \
                  it, and `minim clean {}` removes it",
                 path(test).display(),
                 size(test.disk_bytes),
                 test.exponent()
-            )));
+            ));
+            report(notice.once(path(test).display()));
         }
         tests.iter().map(path).collect()
     }

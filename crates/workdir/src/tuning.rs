@@ -43,7 +43,8 @@ impl Settings {
         let tuner = Tuner::new(exponent, &self.engine_request(options)).ok().flatten();
         let Some(tuner) = tuner.filter(|tuner| !tuner.is_done()) else { return };
         if let Err(error) = self.search(&tuner, Effort::QUICK, stop, report) {
-            report(Event::Warning(format!("{} stays untuned: {error}", tuner.device())));
+            let topic = format!("{} stays untuned", tuner.device());
+            report(Event::Warning(format!("{topic}: {error}")).once(topic));
         }
     }
 
