@@ -153,7 +153,7 @@ impl Folder {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// Every file below `name`, with its content, in order.
+    /// Every file below `name` but the log, with its content, in order.
     pub fn files(&self, name: &str) -> Vec<(PathBuf, Vec<u8>)> {
         fn below(path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
             match fs::read_dir(path) {
@@ -164,6 +164,7 @@ impl Folder {
             }
         }
         let mut files = below(&self.path(name));
+        files.retain(|(path, _)| !path.ends_with("minim.log"));
         files.sort();
         files
     }
