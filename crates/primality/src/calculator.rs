@@ -17,6 +17,8 @@ const BASE: Slot = Slot(0);
 pub(crate) struct Calculator<'a> {
     pub(crate) engine: &'a mut Box<dyn Engine>,
     pub(crate) report: Report<'a>,
+    /// The errors of the test that it completes, for its progress to show.
+    pub(crate) errors: u32,
     exponent: Exponent,
     slice: Duration,
     stop: &'a Stop,
@@ -50,7 +52,18 @@ impl<'a> Calculator<'a> {
         report: Report<'a>,
     ) -> Self {
         let (stats, progress_timer) = (StepStats::default(), Timer::start(slice));
-        Self { engine, report, exponent, slice, stop, stats, done: 0, goal: 0, progress_timer }
+        Self {
+            engine,
+            report,
+            errors: 0,
+            exponent,
+            slice,
+            stop,
+            stats,
+            done: 0,
+            goal: 0,
+            progress_timer,
+        }
     }
 
     /// The outcome of `calculation`, or `None` if it was stopped.
@@ -111,7 +124,7 @@ impl<'a> Calculator<'a> {
             }
             (self.done, left) = (self.done + count, left - count);
             if self.progress_timer.tick() {
-                (self.report)(self.stats.progress(self.done, self.goal, 0));
+                (self.report)(self.stats.progress(self.done, self.goal, self.errors));
             }
         }
         Ok(())

@@ -50,6 +50,19 @@ impl Failure {
         } += 1;
     }
 
+    /// The name of the check that it failed.
+    pub(crate) fn check(self) -> &'static str {
+        match self {
+            Self::Suspect(Suspicion::Roundoff(_)) => "round-off",
+            Self::Suspect(_) => "engine",
+            Self::Collapsed | Self::Zeroed => "zero",
+            Self::FalsePrime => "ending",
+            Self::Checksum => "checksum",
+            Self::Jacobi(_) => "Jacobi",
+            Self::Gerbicz(_) => "Gerbicz",
+        }
+    }
+
     /// Whether it takes a slow check to see this failure, which may be long after its cause.
     fn is_slow(self) -> bool {
         matches!(self, Self::Jacobi(_) | Self::Gerbicz(_))

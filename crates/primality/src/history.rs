@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use minim_job::{Event, Report};
+use minim_job::{Event, Position, Report};
 use minim_mersenne::Residue;
 use minim_squaring::Step;
 use minim_store::{Format, Generation, Generations};
@@ -104,6 +104,9 @@ impl Checkpoints {
     }
 }
 
+/// What came of saving a state: where it stands, unless there was no call to write it.
+pub(crate) type Written = Result<Option<Position>, minim_store::Error>;
+
 struct Loaded<S> {
     /// The furthest along first.
     sound: Vec<(Generation, (S, ErrorCounts))>,
@@ -122,6 +125,7 @@ pub(crate) struct History<S> {
     pub(crate) errors: ErrorCounts,
     /// Why an older checkpoint is not among the states here.
     unreadable: Option<minim_store::Error>,
+    is_disk_refusing: bool,
 }
 
 impl<S: State> History<S> {
@@ -140,6 +144,7 @@ impl<S: State> History<S> {
             checkpoints: None,
             errors: ErrorCounts::default(),
             unreadable: None,
+            is_disk_refusing: false,
         };
         let Some(files) = &checkpoints else { return Ok(history) };
 
@@ -171,12 +176,30 @@ impl<S: State> History<S> {
     }
 
     /// Writes the last good state as a checkpoint, unless nothing could be gained from it.
-    pub(crate) fn save_good(&self) -> Result<(), minim_store::Error> {
+    pub(crate) fn save_good(&self) -> Written {
+        self.write(&self.good)
+    }
+
+    fn write(&self, state: &S) -> Written {
         match &self.checkpoints {
-            Some(files) if self.good.iteration() > 0 => {
-                files.save(self.good.as_ref(), self.errors, self.is_verified(&self.good))
+            Some(files) if state.iteration() > 0 => {
+                files.save(state, self.errors, self.is_verified(state))?;
+                Ok(Some(Position::Iteration(state.iteration())))
             }
-            _ => Ok(()),
+            _ => Ok(None),
+        }
+    }
+
+    /// Reports a save. A disk that goes on refusing is named only at the first refusal.
+    pub(crate) fn report_save(&mut self, written: Written, report: Report) {
+        match written {
+            Ok(None) => {}
+            Ok(Some(position)) => {
+                self.is_disk_refusing = false;
+                report(Event::Saved(position));
+            }
+            Err(_) if std::mem::replace(&mut self.is_disk_refusing, true) => {}
+            Err(error) => warn_of(Err(error), report),
         }
     }
 
@@ -195,10 +218,9 @@ impl<S: State> History<S> {
     }
 
     /// The same, and saves it as verified.
-    pub(crate) fn verify(&mut self, state: Arc<S>) -> Result<(), minim_store::Error> {
-        match (self.note_verified(state.clone()), &self.checkpoints) {
-            (true, Some(files)) => files.save(state.as_ref(), self.errors, true),
-            _ => Ok(()),
+    pub(crate) fn verify(&mut self, state: Arc<S>, report: Report) {
+        if self.note_verified(state.clone()) {
+            self.report_save(self.write(&state), report);
         }
     }
 

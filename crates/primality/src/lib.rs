@@ -17,6 +17,7 @@ mod fermat;
 mod gerbicz;
 mod history;
 mod import;
+mod interim;
 mod lucas_lehmer;
 mod options;
 mod outcome;

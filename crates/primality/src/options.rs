@@ -8,6 +8,9 @@ use minim_mersenne::Exponent;
 use crate::lucas_lehmer::state::last_iteration;
 use crate::{Error, ResidueType};
 
+/// A copy pauses the card for 10 ms at 147M, and the fastest card takes minutes for this many iterations.
+const LOG_EVERY: u64 = 1_000_000;
+
 #[derive(Clone, Debug)]
 pub struct TestOptions {
     /// The shift for a Lucas-Lehmer test to start with, in place of a random one. A resumed test
@@ -19,6 +22,8 @@ pub struct TestOptions {
     /// The time between slow checks. A Jacobi check also waits for the one before it, and a
     /// Gerbicz check for the end of its block; those may come sooner too.
     pub check_interval: Duration,
+    /// The iterations between interim residues, or 0 for none.
+    pub log_every: u64,
     /// What a PRP test reports.
     pub residue_type: ResidueType,
 }
@@ -26,7 +31,14 @@ pub struct TestOptions {
 impl Default for TestOptions {
     fn default() -> Self {
         let (check_interval, residue_type) = (Duration::from_secs(3600), ResidueType::default());
-        Self { shift: None, iterations: None, fault: None, check_interval, residue_type }
+        Self {
+            shift: None,
+            iterations: None,
+            fault: None,
+            check_interval,
+            log_every: LOG_EVERY,
+            residue_type,
+        }
     }
 }
 

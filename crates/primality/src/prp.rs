@@ -102,6 +102,7 @@ impl Prp {
         };
         let mut calculator =
             Calculator::new(&mut self.run.engine, last.exponent(), pace.slice, stop, report);
+        calculator.errors = outcome.test.errors;
         match residues.prove(
             &mut calculator,
             &self.number,

@@ -32,10 +32,10 @@ pub(crate) fn retry<T>(mut action: impl FnMut() -> Result<T, Error>) -> Result<T
 }
 
 /// As [`retry`], with a warning if the first try fails, since the work then waits.
-pub(crate) fn retry_write(
-    mut write: impl FnMut() -> Result<(), Error>,
+pub(crate) fn retry_write<T>(
+    mut write: impl FnMut() -> Result<T, Error>,
     report: Report,
-) -> Result<(), Error> {
+) -> Result<T, Error> {
     write().or_else(|error| {
         report(Event::Warning(format!("{error}; trying again for a few seconds")));
         retry(write)

@@ -15,13 +15,14 @@ use std::iter;
 use std::sync::Arc;
 use std::time::Duration;
 
-use minim_job::{Event, Fault, FaultKind, Report, Timer};
+use minim_job::{Event, Fault, FaultKind, Position, Report, Timer};
 use minim_mersenne::Residue;
 use minim_squaring::{Engine, Suspicion};
 
 use crate::background::Background;
 use crate::failures::{Failure, Failures, Rollback};
-use crate::history::{History, State, warn_of};
+use crate::history::{History, State, Written};
+use crate::interim::Interim;
 use crate::proof::Residues;
 use crate::retry::retry_write;
 use crate::stats::StepStats;
@@ -99,15 +100,13 @@ pub(crate) enum Keep {
     Verified,
 }
 
-type Written = Result<(), minim_store::Error>;
-
 /// What makes a state of the engine's copy, on any thread, and applies the checks that take no time.
 type Finish<S> = Box<dyn FnOnce() -> Result<S, Failure> + Send>;
 
 enum Captured<S> {
     State { state: S, verified: bool, written: Written },
     Unsound { iteration: u64, failure: Failure },
-    ProofResidue { iteration: u64, residue: Residue, written: Written },
+    ProofResidue { iteration: u64, residue: Residue, written: Result<(), minim_store::Error> },
 }
 
 pub(crate) struct Run<C: Check> {
@@ -130,6 +129,7 @@ pub(crate) struct Run<C: Check> {
     /// Whether a fault was asked for. This stays true once it is injected, and `fault` is cleared.
     pub(crate) is_rehearsal: bool,
     fault: Option<Fault>,
+    interim: Interim,
     capture: Option<Background<Captured<C::State>>>,
     /// The latest copy that was made only for a failure to go back to.
     recent: Option<Finish<C::State>>,
@@ -165,6 +165,7 @@ impl<C: Check> Run<C> {
             residues: None,
             is_rehearsal: options.fault.is_some(),
             fault: options.fault,
+            interim: Interim::new(options.log_every),
             capture: None,
             recent: None,
             recent_timer: Timer::start(RECENT_INTERVAL),
@@ -191,6 +192,9 @@ impl<C: Check> Run<C> {
         report: Report,
     ) -> Result<Option<End>, Error> {
         self.inject_due_fault(report)?;
+        // At the goal no later step would collect it.
+        let patience = if self.iteration < self.goal { Duration::ZERO } else { Duration::MAX };
+        self.interim.finish(patience, report);
         match C::advance(self, slice, report)? {
             Next::Step => self.step(slice, report).map(|()| None),
             Next::Yield => Ok(None),
@@ -207,6 +211,7 @@ impl<C: Check> Run<C> {
     }
 
     pub(crate) fn stop(&mut self, report: Report) -> Result<End, Error> {
+        self.interim.finish(Duration::MAX, report);
         C::before_stop(self, report)?;
         self.end_at_good(report)
     }
@@ -226,8 +231,10 @@ impl<C: Check> Run<C> {
     fn step(&mut self, slice: Duration, report: Report) -> Result<(), Error> {
         let start = self.iteration;
         let proof_point = self.residues.as_ref().and_then(|residues| residues.point_after(start));
-        let pauses =
-            [proof_point, Some(self.goal), self.fault.map(pause_for)].into_iter().flatten();
+        let round_iteration = self.interim.next_after(start).filter(|&at| at <= self.goal);
+        let pauses = [proof_point, round_iteration, Some(self.goal), self.fault.map(pause_for)]
+            .into_iter()
+            .flatten();
         let next_pause = pauses.filter(|&pause| pause > start).fold(C::next_pause(self), u64::min);
         let count = self.stats.meter.steps_in(slice).min(next_pause - start);
 
@@ -242,6 +249,9 @@ impl<C: Check> Run<C> {
             return self.fail(suspicion.into(), report);
         }
         report(self.stats.progress(self.iteration, self.goal, self.history.errors.total()));
+        if round_iteration == Some(self.iteration) {
+            self.interim.begin(self.iteration, self.shift, self.engine.snapshot()?, report);
+        }
         C::after_steps(self, start, report)?;
         // A Gerbicz check steps on past the goal, to the end of its block.
         if proof_point == Some(self.iteration) && self.iteration <= self.goal {
@@ -323,8 +333,10 @@ impl<C: Check> Run<C> {
                 Err(failure) => return Captured::Unsound { iteration, failure },
             };
             let written = match checkpoints {
-                Some(files) if is_saved => files.save(&state, errors, verified),
-                _ => Ok(()),
+                Some(files) if is_saved => files
+                    .save(&state, errors, verified)
+                    .map(|()| Some(Position::Iteration(iteration))),
+                _ => Ok(None),
             };
             Captured::State { state, verified, written }
         }));
@@ -371,7 +383,7 @@ impl<C: Check> Run<C> {
                 if verified {
                     self.history.note_verified(self.history.good.clone());
                 }
-                warn_of(written, report);
+                self.history.report_save(written, report);
                 C::after_capture(self);
             }
             // No checkpoint may pass a residue that is not saved, so the run waits, and at last ends.
@@ -387,8 +399,10 @@ impl<C: Check> Run<C> {
     }
 
     /// Writes the last good state, when no later save will make up for a failure.
-    pub(crate) fn save_good(&self, report: Report) -> Written {
-        retry_write(|| self.history.save_good(), report)
+    pub(crate) fn save_good(&self, report: Report) -> Result<(), minim_store::Error> {
+        let saved = retry_write(|| self.history.save_good(), report)?;
+        saved.map(Event::Saved).into_iter().for_each(report);
+        Ok(())
     }
 
     /// Counts a failure that was seen just now, and goes back.
@@ -407,6 +421,8 @@ impl<C: Check> Run<C> {
         failure: Failure,
         report: Report,
     ) -> Result<(), Error> {
+        self.interim.finish(Duration::MAX, report);
+        report(checked(failure.check(), failed_at, false));
         failure.count_in(&mut self.history.errors);
         let rollback = self.failures.note(failed_at, failure)?;
         if !rollback.is_to_verified()
@@ -419,7 +435,7 @@ impl<C: Check> Run<C> {
         let mut plan = format!("going back to iteration {}", self.history.good.iteration());
         if rollback == Rollback::LastGoodOnSaferEngine {
             // Save first: the safer engine has a longer FFT, and the device may have no room for it.
-            warn_of(self.history.save_good(), report);
+            self.history.report_save(self.history.save_good(), report);
             self.engine = self.engine.safer()?;
             let (kind, length) = (self.engine.kind(), self.engine.length());
             plan += &format!(", on the {kind} engine at FFT length {length}");
@@ -451,6 +467,11 @@ impl<C: Check> Run<C> {
             roundoff: self.stats.roundoff,
         }
     }
+}
+
+/// The event of a `check` of the state at `iteration`.
+pub(crate) fn checked(check: &str, iteration: u64, passed: bool) -> Event {
+    Event::Checked { check: check.into(), at: Position::Iteration(iteration), passed }
 }
 
 /// The iteration after which a run must pause for `fault`. A NaN exists only within a squaring.

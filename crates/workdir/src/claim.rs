@@ -8,7 +8,7 @@
 use std::path::PathBuf;
 
 use minim_gimps::{LineEdits, Work};
-use minim_job::{Event, Report, Stop};
+use minim_job::{Discovery, Event, JobResult, Report, Stop};
 use minim_store::Lock;
 
 use crate::journal::{Assignment, Journal};
@@ -69,7 +69,10 @@ impl Claim<'_> {
     ) -> Result<(), Error> {
         // Only a damaged journal outlasts a replay. Its result may have been appended.
         let is_repeat = self.journal.exists();
-        if is_repeat && let Some(earlier) = self.results(journal).find_equivalent(&journal.line)? {
+        let earlier = is_repeat.then(|| self.results(journal).find_equivalent(&journal.line));
+        let earlier = earlier.transpose()?.flatten();
+        let is_known = earlier.is_some();
+        if let Some(earlier) = earlier {
             report(Event::Notice(
                 "the results have this one already, so it is not added again".into(),
             ));
@@ -83,6 +86,8 @@ impl Claim<'_> {
         if let Err(cause) = journal.write(&self.journal) {
             return Err(Error::ResultUnstored { cause, line: journal.line.clone() });
         }
+        // The user hears of it now, since the results file may keep it waiting for minutes.
+        report(result_event(journal, is_known));
         self.hand_over(journal, is_repeat, report)?;
         let is_in_long_file = |line: &Assignment| self.folder.work_file(&line.file).is_long();
         if may_defer
@@ -118,6 +123,7 @@ impl Claim<'_> {
             "an earlier run finished its work on M{}; completing its report",
             journal.work().exponent()
         )));
+        report(result_event(&journal, true));
         self.hand_over(&journal, true, report)?;
         self.clear_up(&journal, wanted.filter(|it| it.work == journal.work()), report)?;
         Ok(Some(journal))
@@ -196,4 +202,12 @@ impl Claim<'_> {
             report(Event::Warning(error.to_string()));
         }
     }
+}
+
+fn result_event(Journal { line, outcome, .. }: &Journal, is_repeat: bool) -> Event {
+    let has_factor = outcome.fields.get("factors").is_some_and(|factors| factors.get(0).is_some());
+    let discovery =
+        outcome.is_prime().then_some(Discovery::Prime).or(has_factor.then_some(Discovery::Factor));
+    let (summary, line) = (outcome.summary.clone(), line.clone());
+    Event::Result(JobResult { summary, line, discovery, is_repeat })
 }

@@ -26,7 +26,8 @@ pub(crate) struct Published<J, F> {
 impl<J: Job, F: FnMut(&J) -> Result<(), Error>> Published<J, F> {
     pub(crate) fn publish(&mut self, report: Report) {
         if let Err(error) = (self.publish)(&self.job) {
-            report(Event::Warning(format!("{error}; AutoPrimeNet will not see this progress")));
+            let warning = format!("{error}; AutoPrimeNet will not see this progress");
+            report(Event::Warning(warning).once("progress for AutoPrimeNet"));
         }
     }
 }

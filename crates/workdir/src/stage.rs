@@ -42,6 +42,7 @@ impl Stage<'_> {
         report: Report,
     ) -> Result<StageEnd, Error> {
         let Self { folder, source, work, options, stop, .. } = self;
+        report(Event::Job { title: kind_of(work).title(), exponent: work.exponent().get() });
         // The job is claimed while its work file is locked, so that its line cannot have been
         // finished between being read and being claimed.
         let file_lock = match source {

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use minim_job::{Event, Progress};
-use minim_workdir::Outcome;
+use minim_workdir::{JobLabel, Outcome};
 
 /// Something that the user may want to know.
 #[derive(Debug)]
 pub enum RunEvent {
+    /// One of the run as a whole.
     Event(Event),
+    /// One of a job.
+    Job(Box<JobLabel>, Event),
     /// What each device is doing. It comes several times a second.
     Progress(Vec<DeviceProgress>),
     /// A job has finished, or has been stopped by a signal.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use minim_job::{Blame, Event, Progress};
-use minim_workdir::{Attempt, Job, Outcome};
+use minim_workdir::{Attempt, Job, JobLabel, Outcome};
 
 use super::events::{JobEnd, RunEvent, events_to};
 use super::message::Message;
@@ -31,7 +32,7 @@ impl Supervisor<'_> {
             }
             Message::Searching(key, event) => {
                 if let Some(job) = self.search(Some(key)) {
-                    self.handle_job_event(&job, event);
+                    self.handle_job_event(&job, None, event);
                 }
             }
             Message::Searched(key, attempt) => {
@@ -87,21 +88,30 @@ impl Supervisor<'_> {
                 self.note_kept_work(job.key(), device);
             }
         }
-        self.handle_job_event(job, event);
+        self.handle_job_event(job, Some(device), event);
     }
 
-    fn handle_job_event(&mut self, job: &Job, event: Event) {
-        // A job's own words are passed on with its name, where they lack it.
-        let named = |text: String| match text.contains(&format!("M{}", job.work.exponent())) {
-            true => text,
-            false => format!("{job}: {text}"),
+    /// Passes on an event of `job`, which if it is a test runs on `device`.
+    fn report_of(&mut self, job: &Job, device: Option<usize>, event: Event) {
+        let devices = device.into_iter().chain(self.schedule.devices_on(job.key())).unique();
+        let names = devices.map(|device| self.device_name(device)).join(",");
+        let label = JobLabel {
+            folder: self.backlog.source(job).folder.clone(),
+            title: job.to_string(),
+            exponent: job.work.exponent().get(),
+            device: (!names.is_empty()).then_some(names),
         };
-        let progress = match event {
-            Event::Progress(progress) => progress,
-            Event::Notice(text) => return self.notice(named(text)),
-            Event::Warning(text) => return self.warn(named(text)),
-            Event::Started { .. } | Event::Heartbeat => return,
-        };
+        (self.report)(RunEvent::Job(Box::new(label), event));
+    }
+
+    fn handle_job_event(&mut self, job: &Job, device: Option<usize>, event: Event) {
+        if let Event::Progress(progress) = event {
+            self.note_progress(job, progress);
+        }
+        self.report_of(job, device, event);
+    }
+
+    fn note_progress(&mut self, job: &Job, progress: Progress) {
         self.progress.insert(job.key(), progress);
         self.history(job).began_at.get_or_insert(progress.done);
         if let Some(running) =
@@ -142,6 +152,7 @@ impl Supervisor<'_> {
     }
 
     fn report_end(&mut self, job: &Job, device: Option<usize>, outcome: Outcome) {
+        self.report_of(job, device, Event::Ended(outcome.summary.clone()));
         let file = self.backlog.source(job).path().display().to_string();
         let devices = self.parts(job, device.unwrap_or_default());
         (self.report)(RunEvent::JobEnd(JobEnd { outcome, file, devices }));

@@ -9,7 +9,7 @@ mod state;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use minim_job::{Event, Job, Meter, Progress, Report};
+use minim_job::{Event, Job, Meter, Position, Progress, Report};
 use minim_mersenne::Factor;
 
 use crate::search::first_k_above;
@@ -37,6 +37,7 @@ pub struct Factoring<'a> {
     pending: Vec<u32>,
     class_count: usize,
     failures: BTreeMap<u32, u32>,
+    is_disk_refusing: bool,
     meter: Meter,
     /// When the last class was reported, or the job began.
     last_report: Instant,
@@ -68,6 +69,7 @@ impl<'a> Factoring<'a> {
             known: Vec::new(),
             class_count,
             failures: BTreeMap::new(),
+            is_disk_refusing: false,
             meter: Meter::default(),
             last_report: Instant::now(),
         })
@@ -116,6 +118,10 @@ impl<'a> Factoring<'a> {
 
     fn done(&self) -> usize {
         self.class_count - self.pending.len()
+    }
+
+    fn position(&self) -> Position {
+        Position::Classes(self.done() as u64)
     }
 
     /// How many classes may be searched before the fault is due. A due one is injected.
@@ -184,6 +190,7 @@ impl<'a> Factoring<'a> {
     }
 
     fn fail(&mut self, class: u32, cause: String, report: Report) -> Result<(), Error> {
+        report(Event::Checked { check: "class".into(), at: self.position(), passed: false });
         *self.failures.entry(class).or_default() += 1;
         let failures = self.failures.values().sum();
         if self.failures[&class] >= MAX_FAILURES_OF_A_CLASS || failures >= MAX_FAILURES {
@@ -242,15 +249,20 @@ impl Job for Factoring<'_> {
     }
 
     fn save(&mut self, report: Report) -> Result<(), Error> {
-        if let Some(checkpoints) = &self.checkpoints
-            && let Err(error) = checkpoints.save(&self.search, &self.findings)
-        {
-            report(Event::Warning(format!("{error}; the work goes on unsaved")));
+        let Some(checkpoints) = &self.checkpoints else { return Ok(()) };
+        let saved = checkpoints.save(&self.search, &self.findings);
+        let was_refusing = std::mem::replace(&mut self.is_disk_refusing, saved.is_err());
+        match saved {
+            Ok(()) => report(Event::Saved(self.position())),
+            Err(_) if was_refusing => {}
+            Err(error) => report(Event::Warning(format!("{error}; the work goes on unsaved"))),
         }
         Ok(())
     }
 
     fn stop(&mut self, report: Report) -> Result<FactoringOutcome, Error> {
+        // This failure loses work, so it is named even if it is not the first.
+        self.is_disk_refusing = false;
         self.save(report)?;
         Ok(self.outcome())
     }

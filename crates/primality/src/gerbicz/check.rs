@@ -11,7 +11,7 @@ use super::schedule::Schedule;
 use super::state::GerbiczState;
 use crate::failures::{Failure, Failures, Rollback};
 use crate::history::warn_of;
-use crate::run::{Check, End, Keep, Next, Run};
+use crate::run::{Check, End, Keep, Next, Run, checked};
 use crate::{Error, Status};
 
 const SEED: Slot = Slot(0);
@@ -174,6 +174,7 @@ impl Run<Gerbicz> {
     }
 
     fn pass(&mut self, report: Report) -> Result<Next, Error> {
+        report(checked("Gerbicz", self.iteration.min(self.goal), true));
         if let Some(ending) = self.check.ending.take() {
             self.history.note_verified(ending.clone());
             if self.goal < self.last {

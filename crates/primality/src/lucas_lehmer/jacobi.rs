@@ -11,7 +11,7 @@ use super::state::LlState;
 use crate::background::Background;
 use crate::failures::{Failure, Rollback};
 use crate::history::warn_of;
-use crate::run::{Check, End, Keep, Next, Run};
+use crate::run::{Check, End, Keep, Next, Run, checked};
 use crate::{Error, Status};
 
 /// A state is captured this far before the end, so that a prime's ending is quick to recompute.
@@ -134,9 +134,10 @@ impl Run<Jacobi> {
         if !passed || !undisturbed {
             return Ok(None);
         }
+        report(checked("Jacobi", state.iteration, true));
         self.failures.note_passed(state.iteration, true);
         if state.iteration < self.last {
-            warn_of(self.history.verify(state.clone()), report);
+            self.history.verify(state.clone(), report);
         }
         Ok(Some(state))
     }

@@ -53,6 +53,7 @@ impl Test {
             (self, context);
         let (settings, mut options) = (&folder.settings, test_options(asked));
         options.check_interval = settings.check_every.map_or(options.check_interval, Into::into);
+        options.log_every = settings.log_every.unwrap_or(options.log_every);
         let goal = options.goal_up_to(self.iterations);
         settings.tune_if_new(exponent, goal, asked, stop, report);
         let opened = minim_squaring::open(
@@ -70,7 +71,7 @@ impl Test {
             "{verb} M{exponent} on {place}: {kind} engine, FFT length {length}"
         )));
         if let Some(warning) = opened.slow_warning() {
-            report(Event::Warning(warning));
+            report(Event::Warning(warning.clone()).once(warning));
         }
         let progress = (context.work_file.zip(self.header)).and_then(|(file, header)| {
             TestProgress::new(folder, file, exponent, header, length.words())
