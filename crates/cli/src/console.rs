@@ -4,29 +4,29 @@
 //! A reader that has gone away, as after a closed pipe or a hang-up, never stops the work.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::Duration;
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
-use minim_job::{Event, Progress, Timer};
+use minim_job::{Discovery, Event, JobResult, Progress};
 use serde::Serialize;
 
+use crate::event_text::{figures, interim_line, prime_line, progress_line, step_name};
 use crate::failure::{Failure, Result, Status};
+use crate::line_timer::LineTimer;
 
-/// A log's progress lines begin this far apart, and each gap doubles up to the longest.
+/// The time before the first line of progress, where there is no bar.
 const FIRST_GAP: Duration = Duration::from_secs(5);
-const MAX_GAP: Duration = Duration::from_secs(5 * 60);
 
 pub(crate) struct Console {
     json: bool,
     bar: Option<ProgressBar>,
-    line_timer: Timer,
-    gap: Duration,
+    line_timer: LineTimer,
 }
 
 impl Console {
     pub(crate) fn new(json: bool) -> Self {
-        Self { json, bar: None, line_timer: Timer::start(FIRST_GAP), gap: FIRST_GAP }
+        Self { json, bar: None, line_timer: LineTimer::start(FIRST_GAP) }
     }
 
     pub(crate) fn show(&mut self, event: Event) {
@@ -34,7 +34,13 @@ impl Console {
             Event::Progress(progress) => self.show_progress(&progress),
             Event::Notice(text) => self.say(text),
             Event::Warning(text) => self.say(format_args!("warning: {text}")),
-            Event::Started { .. } | Event::Heartbeat => {}
+            Event::Interim { iteration, res64 } => self.say(interim_line(iteration, &res64)),
+            Event::Result(JobResult { summary, discovery: Some(Discovery::Prime), .. }) => {
+                self.announce(&prime_line(&summary));
+            }
+            Event::Once { event, .. } => self.show(*event),
+            // The rest is for the log and for `--events`.
+            _ => {}
         }
     }
 
@@ -77,19 +83,17 @@ impl Console {
 
     /// Whether a log is due its next line of progress.
     pub(crate) fn is_line_due(&mut self) -> bool {
-        let is_due = self.line_timer.has_expired();
-        if is_due {
-            self.gap = MAX_GAP.min(2 * self.gap);
-            self.line_timer = Timer::start(self.gap);
-        }
-        is_due
+        self.line_timer.tick()
     }
 
     fn show_progress(&mut self, progress: &Progress) {
-        let step = if progress.ghz_days_per_day.is_some() { "class" } else { "iteration" };
-        let figures =
-            format!("{}, {} left", speed(progress), FormattedDuration(progress.time_left()));
-        self.advance(step, progress.done, progress.goal, figures);
+        self.advance(step_name(progress), progress.done, progress.goal, figures(progress));
+    }
+
+    /// Says `line` so that it stands out from all around it, and rings a terminal's bell.
+    pub(crate) fn announce(&self, line: &str) {
+        let (rule, bell) = ("*".repeat(72), if io::stderr().is_terminal() { "\x07" } else { "" });
+        self.say(format_args!("\n{rule}\n*** {line}\n{rule}\n{bell}"));
     }
 
     fn advance(&mut self, step: &str, done: u64, goal: u64, figures: String) {
@@ -105,19 +109,8 @@ impl Console {
             bar.set_position(done);
             bar.set_message(figures);
         } else if self.is_line_due() {
-            let percent = 100.0 * done as f64 / goal as f64;
-            self.say(format_args!("{step} {done}/{goal} ({percent:.2}%), {figures}"));
+            self.say(progress_line(step, done, goal, &figures));
         }
-    }
-}
-
-/// A job's speed, and its round-off if it has one.
-pub(crate) fn speed(progress: &Progress) -> String {
-    let roundoff =
-        progress.roundoff.map(|roundoff| format!(", round-off {roundoff:.3}")).unwrap_or_default();
-    match progress.ghz_days_per_day {
-        Some(speed) => format!("{speed:.1} GHz-days/day"),
-        None => format!("{:.1} µs/it{roundoff}", progress.step_time.as_secs_f64() * 1e6),
     }
 }
 

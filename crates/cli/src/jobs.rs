@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use itertools::Itertools;
-use minim_workdir::{JobOptions, Outcome, Queue, Runner, Settings, Source, Summary, Work, WorkDir};
+use minim_job::{Event, Report};
+use minim_workdir::{
+    JobLabel, JobOptions, Outcome, Queue, Runner, Settings, Source, Summary, Work, WorkDir,
+};
 
 use crate::common::{Common, catch_signals};
 use crate::console::Console;
 use crate::failure::{Failure, Result, Status};
+use crate::recorder::Recorder;
 
 #[derive(Args)]
 pub(crate) struct JobFlags {
@@ -47,10 +51,12 @@ pub(crate) fn run_named(
     common: &Common,
     console: &mut Console,
 ) -> Result<()> {
-    let mut runner = Runner::new(options, catch_signals()?);
-    let report = &mut |event| console.show(event);
-    let outcome = runner.run_named(&WorkDir::open(&common.dir, flags, report)?, work, report)?;
-    print_outcome(&outcome, console)
+    let mut runner = Runner::new(options.clone(), catch_signals()?);
+    let (folder, said) = open(console, |report| WorkDir::open(&common.dir, flags, report))?;
+    let mut output = Output::new(&folder, &options, said, common, console)?;
+    let outcome = runner.run_named(&folder, work, &mut |event| output.report(event));
+    let ending = outcome.map_err(Failure::from).and_then(|outcome| output.print(&outcome));
+    output.close(ending)
 }
 
 /// Runs the lines of `command` in `file`, or else in the work folder's usual ones.
@@ -62,17 +68,94 @@ pub(crate) fn run_file(
     common: &Common,
     console: &mut Console,
 ) -> Result<()> {
-    let runner = Runner::new(options, catch_signals()?);
-    let report = &mut |event| console.show(event);
-    let sources = Source::open_all(&common.dir, file.as_slice(), flags, report)?;
-    let mut queue = Queue::open(&sources, command, runner, report)?;
-    while let Some(outcome) = queue.run_next(&mut |event| console.show(event))? {
-        print_outcome(&outcome, console)?;
+    let runner = Runner::new(options.clone(), catch_signals()?);
+    let (sources, said) =
+        open(console, |report| Source::open_all(&common.dir, file.as_slice(), flags, report))?;
+    let mut output = Output::new(&sources[0].folder, &options, said, common, console)?;
+    let ending = run_queue(&sources, command, runner, &mut output);
+    output.recorder.recall_primes(output.console);
+    output.close(ending)
+}
+
+fn run_queue(
+    sources: &[Source],
+    command: &'static str,
+    runner: Runner,
+    output: &mut Output,
+) -> Result<()> {
+    let mut queue = Queue::open(sources, command, runner, &mut |event| output.report(event))?;
+    while let Some(outcome) = queue.run_next(&mut |event| output.report(event))? {
+        output.print(&outcome)?;
     }
-    let (summary, set_aside) = queue.close(&mut |event| console.show(event));
+    output.job = None;
+    let (summary, set_aside) = queue.close(&mut |event| output.report(event));
     let files = sources.iter().map(|source| source.path().display().to_string()).join(", ");
-    print_summary(&format!("{files}: "), summary, console)?;
+    print_summary(&format!("{files}: "), summary, output.console)?;
     set_aside.map_or_else(|| check_lines(summary), |error| Err(error.into()))
+}
+
+/// Opens a folder, and returns what that said, for its log. If it fails, that is shown here.
+fn open<T>(
+    console: &mut Console,
+    open: impl FnOnce(Report) -> Result<T, minim_workdir::Error>,
+) -> Result<(T, Vec<Event>)> {
+    let mut said = Vec::new();
+    match open(&mut |event| said.push(event)) {
+        Ok(opened) => Ok((opened, said)),
+        Err(error) => {
+            said.into_iter().for_each(|event| console.show(event));
+            Err(error.into())
+        }
+    }
+}
+
+/// Where the events go of a command that runs one job at a time, in one folder.
+struct Output<'a> {
+    folder: &'a WorkDir,
+    job: Option<JobLabel>,
+    recorder: Recorder,
+    console: &'a mut Console,
+}
+
+impl<'a> Output<'a> {
+    /// Begins with what was `said` as `folder` was opened.
+    fn new(
+        folder: &'a WorkDir,
+        options: &JobOptions,
+        said: Vec<Event>,
+        common: &Common,
+        console: &'a mut Console,
+    ) -> Result<Self> {
+        let recorded = if options.is_rehearsal() { Vec::new() } else { vec![folder.clone()] };
+        let mut output =
+            Self { folder, job: None, recorder: Recorder::new(recorded, common)?, console };
+        said.into_iter().for_each(|event| output.report(event));
+        Ok(output)
+    }
+
+    fn report(&mut self, event: Event) {
+        match (&event, &mut self.job) {
+            (&Event::Job { ref title, exponent }, job) => {
+                let (folder, title) = (self.folder.clone(), title.clone());
+                *job = Some(JobLabel { folder, title, exponent, device: None });
+            }
+            (Event::Started { device }, Some(job)) => job.device = Some(device.clone()),
+            _ => {}
+        }
+        for printout in self.recorder.record(self.job.as_ref(), event) {
+            printout.print(self.console);
+        }
+    }
+
+    fn print(&mut self, outcome: &Outcome) -> Result<()> {
+        self.report(Event::Ended(outcome.summary.clone()));
+        self.job = None;
+        print_outcome(outcome, self.console)
+    }
+
+    fn close(self, ending: Result<()>) -> Result<()> {
+        self.recorder.close(self.job.as_ref(), ending, self.console)
+    }
 }
 
 pub(crate) fn print_outcome(outcome: &Outcome, console: &mut Console) -> Result<()> {

@@ -1,11 +1,12 @@
 //! The progress of a run: on a terminal, a bar for each job under its device; in a log, the same as
 //! lines, now and then.
 
-use indicatif::{FormattedDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use minim_coordinator::{DeviceProgress, JobProgress};
 use minim_job::Event;
 
-use crate::console::{Console, speed};
+use crate::console::Console;
+use crate::event_text::figures;
 
 pub(crate) struct RunProgress {
     /// Other output must suspend it.
@@ -69,6 +70,5 @@ fn describe(job: &JobProgress) -> String {
     let Some(progress) = &job.progress else { return "starting".into() };
     let percent = 100.0 * progress.done as f64 / progress.goal as f64;
     let part = job.part.map(|part| format!(", {:.0}% here", 100.0 * part)).unwrap_or_default();
-    let left = FormattedDuration(progress.time_left());
-    format!("{percent:.2}%, {left} left, {}{part}", speed(progress))
+    format!("{percent:.2}%, {}{part}", figures(progress))
 }

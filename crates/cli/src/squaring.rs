@@ -29,6 +29,23 @@ impl EngineFlags {
 }
 
 #[derive(Args)]
+pub(crate) struct IntervalFlags {
+    /// The time between Jacobi checks, or the most between Gerbicz checks [default: 1h]
+    #[arg(long, value_name = "TIME")]
+    check_every: Option<humantime::Duration>,
+    /// Log the residue at each multiple of N iterations, or 0 for none [default: 1000000]
+    #[arg(long, value_name = "N")]
+    log_every: Option<u64>,
+}
+
+impl IntervalFlags {
+    /// `flags`, with these.
+    pub(crate) fn over(self, flags: Settings) -> Settings {
+        Settings { check_every: self.check_every, log_every: self.log_every, ..flags }
+    }
+}
+
+#[derive(Args)]
 pub(crate) struct TestFlags {
     /// Stop at iteration N, save, and report its residue
     #[arg(long, value_name = "N")]
@@ -37,9 +54,8 @@ pub(crate) struct TestFlags {
     engine: EngineFlags,
     #[command(flatten)]
     job: JobFlags,
-    /// The time between Jacobi checks, or the most between Gerbicz checks [default: 1h]
-    #[arg(long, value_name = "TIME")]
-    check_every: Option<humantime::Duration>,
+    #[command(flatten)]
+    intervals: IntervalFlags,
     /// Rehearse the checks with flip@N, zero@N, nan@N or unseen@N, leaving the work folder alone
     #[arg(long, value_name = "KIND@N")]
     inject_fault: Option<Fault>,
@@ -47,10 +63,10 @@ pub(crate) struct TestFlags {
 
 impl TestFlags {
     pub(crate) fn read(self, common: &Common) -> (JobOptions, Settings) {
-        let Self { iterations, inject_fault: fault, check_every, .. } = self;
+        let Self { iterations, inject_fault: fault, .. } = self;
         let options =
             JobOptions { fresh: self.job.fresh, iterations, fault, ..self.engine.options() };
-        (options, Settings { check_every, ..self.job.settings(common) })
+        (options, self.intervals.over(self.job.settings(common)))
     }
 }
 
