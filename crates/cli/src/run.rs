@@ -18,7 +18,10 @@ use crate::console::{Console, span, table};
 use crate::failure::Result;
 use crate::jobs::{self, JobFlags};
 use crate::prp::ProofFlags;
+use crate::recorder::Recorder;
+use crate::run_output;
 use crate::run_progress::RunProgress;
+use crate::squaring::IntervalFlags;
 use crate::tf::SearchFlags;
 
 #[derive(Args)]
@@ -49,9 +52,8 @@ pub(crate) struct Arguments {
     stall_after: Option<humantime::Duration>,
     #[command(flatten)]
     job: JobFlags,
-    /// The time between Jacobi checks, or the most between Gerbicz checks [default: 1h]
-    #[arg(long, value_name = "TIME")]
-    check_every: Option<humantime::Duration>,
+    #[command(flatten)]
+    intervals: IntervalFlags,
     #[command(flatten)]
     proof: ProofFlags,
     #[command(flatten)]
@@ -62,11 +64,10 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) -> Result<()> {
-    let Arguments { wait, share, tests_per_device, reserve_cpus, stall_after, check_every, .. } =
-        arguments;
-    let (fresh, flags) = (arguments.job.fresh, arguments.job.settings(common));
-    let flags =
-        Settings { wait, share, tests_per_device, reserve_cpus, stall_after, check_every, ..flags };
+    let Arguments { wait, share, tests_per_device, reserve_cpus, stall_after, .. } = arguments;
+    let (fresh, flags) =
+        (arguments.job.fresh, arguments.intervals.over(arguments.job.settings(common)));
+    let flags = Settings { wait, share, tests_per_device, reserve_cpus, stall_after, ..flags };
     let request = RunRequest {
         dir: common.dir.clone(),
         files: arguments.files,
@@ -86,7 +87,19 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
     }
 
     let stop = catch_signals()?;
-    let (result, printed) = supervise(&request, &stop, console);
+    let mut recorder = run_output::recorder(&request, common)?;
+    let (result, printed) = supervise(&request, &stop, &mut recorder, console);
+    let ending = conclude(result, printed, &stop, console);
+    recorder.recall_primes(console);
+    recorder.close(None, ending, console)
+}
+
+fn conclude(
+    result: RunResult,
+    printed: Result<()>,
+    stop: &Stop,
+    console: &mut Console,
+) -> Result<()> {
     let (summary, error) = result?;
     jobs::print_summary("", summary, console)?;
     match error {
@@ -100,25 +113,38 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
 type RunResult = Result<(Summary, Option<minim_coordinator::Error>), minim_coordinator::Error>;
 
 /// Runs on another thread, so that a reader who has stopped reading holds up no work and no save.
-fn supervise(request: &RunRequest, stop: &Stop, console: &mut Console) -> (RunResult, Result<()>) {
+fn supervise(
+    request: &RunRequest,
+    stop: &Stop,
+    recorder: &mut Recorder,
+    console: &mut Console,
+) -> (RunResult, Result<()>) {
     let ((sender, events), is_drawing) = (mpsc::channel(), &AtomicBool::new(false));
-    let mut send = move |event| match event {
-        RunEvent::Progress(_) if is_drawing.swap(true, Ordering::Relaxed) => {}
-        event => drop(sender.send(event)),
+    let mut send = move |event| {
+        let printouts = run_output::record(&event, recorder);
+        let event = match event {
+            RunEvent::Progress(_) if is_drawing.swap(true, Ordering::Relaxed) => None,
+            RunEvent::Event(_) | RunEvent::Job(..) => None,
+            event => Some(event),
+        };
+        if event.is_some() || !printouts.is_empty() {
+            drop(sender.send((printouts, event)));
+        }
     };
     thread::scope(|scope| {
         let run = scope.spawn(move || minim_coordinator::run(request, &worker, stop, &mut send));
         let (mut bars, mut printed) = (RunProgress::new(), Ok(()));
-        for event in events {
+        for (printouts, event) in events {
+            printouts.into_iter().for_each(|it| bars.screen.suspend(|| it.print(console)));
             match event {
-                RunEvent::Progress(now) => {
+                Some(RunEvent::Progress(now)) => {
                     bars.show(&now, console);
                     is_drawing.store(false, Ordering::Relaxed);
                 }
-                RunEvent::Event(event) => bars.screen.suspend(|| console.show(event)),
-                RunEvent::JobEnd(end) => {
+                Some(RunEvent::JobEnd(end)) => {
                     printed = printed.and(bars.screen.suspend(|| print(end, console)))
                 }
+                _ => {}
             }
         }
         (run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), printed)
