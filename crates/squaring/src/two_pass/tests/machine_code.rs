@@ -36,11 +36,16 @@ fn needs_fp64_unit(instruction: &str) -> bool {
         || converts && instruction.contains("64")
 }
 
-/// Compiles both programs of `plan`, and requires its blocks to fit with few spills.
-fn compile_plan(plan: &TwoPassPlan, limits: &Limits) -> [Compiled; 2] {
-    let compiled =
-        [plan.squaring_program(true), plan.multiplying_program()].map(|it| compile(&it, limits));
-    for kernel in compiled.iter().flat_map(Compiled::kernels) {
+/// Compiles every program of `plan`, and requires its blocks to fit with few spills.
+fn compile_plan(plan: &TwoPassPlan, limits: &Limits) -> [Compiled; 3] {
+    let programs =
+        [plan.squaring_program(false), plan.multiplying_program(), plan.squaring_program(true)];
+    let compiled = programs.map(|it| compile(&it, limits));
+    // The checksum's sums need registers just where a thread has fewest to spare.
+    let allowances = compiled.iter().zip([1.0, 1.0, 1.75]);
+    for (kernel, allowance) in
+        allowances.flat_map(|(it, by)| it.kernels().into_iter().map(move |kernel| (kernel, by)))
+    {
         // The others run once for a whole batch of iterations.
         let block = match kernel.name.as_str() {
             "rows" => Some(plan.rows),
@@ -52,7 +57,10 @@ fn compile_plan(plan: &TwoPassPlan, limits: &Limits) -> [Compiled; 2] {
             (Some(_), Numbers::Hybrid) => 160,
             (None, _) => 384,
         };
-        assert!(kernel.stack_bytes <= max_stack_bytes, "{kernel:?} for {plan}");
+        assert!(
+            f64::from(kernel.stack_bytes) <= allowance * f64::from(max_stack_bytes),
+            "{kernel:?} for {plan}"
+        );
         let fits = |block: block::Block| block.fitting(kernel.registers, limits) >= block.resident;
         assert!(block.is_none_or(fits), "{kernel:?} for {plan}");
     }
@@ -79,7 +87,7 @@ fn both_engines_compile_for_pascal() {
 fn assert_needs_no_fp64_and_fits_the_instruction_cache(limits: &Limits, kibiwords: u32) {
     let plan = rule(Numbers::Hybrid, kibiwords, limits);
     let kernels: Vec<_> = compile_plan(&plan, limits).iter().flat_map(disassemble).collect();
-    assert_eq!(kernels.len(), 6);
+    assert_eq!(kernels.len(), 10);
     for kernel in kernels {
         assert_eq!(kernel.iter().find(|it| needs_fp64_unit(it)), None, "{plan}");
         // An instruction has 16 bytes.
