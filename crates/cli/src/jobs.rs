@@ -12,6 +12,7 @@ use minim_workdir::{
 use crate::common::{Common, catch_signals};
 use crate::console::Console;
 use crate::failure::{Failure, Result, Status};
+use crate::printer::Printer;
 use crate::recorder::Recorder;
 
 #[derive(Args)]
@@ -56,10 +57,15 @@ pub(crate) fn run_named(
 ) -> Result<()> {
     let mut runner = Runner::new(options.clone(), catch_signals()?);
     let (folder, said) = open(console, |report| WorkDir::open(&common.dir, flags, report))?;
-    let mut output = Output::new(&folder, &options, said, common, console)?;
-    let outcome = runner.run_named(&folder, work, &mut |event| output.report(event));
-    let ending = outcome.map_err(Failure::from).and_then(|outcome| output.print(&outcome));
-    output.close(ending)
+    let (mut recorder, mut job) = (recorder(&folder, &options, common)?, None);
+    let ending = Printer::during(console, |printer| {
+        let mut output =
+            Output { folder: &folder, job: &mut job, recorder: &mut recorder, printer };
+        said.into_iter().for_each(|event| output.report(event));
+        let outcome = runner.run_named(&folder, work, &mut |event| output.report(event))?;
+        output.print(outcome)
+    });
+    recorder.close(job.as_ref(), ending, console)
 }
 
 /// Runs the lines of `command` in `file`, or else in the work folder's usual ones.
@@ -74,10 +80,15 @@ pub(crate) fn run_file(
     let runner = Runner::new(options.clone(), catch_signals()?);
     let (sources, said) =
         open(console, |report| Source::open_all(&common.dir, file.as_slice(), flags, report))?;
-    let mut output = Output::new(&sources[0].folder, &options, said, common, console)?;
-    let ending = run_queue(&sources, command, runner, &mut output);
-    output.recorder.recall_primes(output.console);
-    output.close(ending)
+    let folder = &sources[0].folder;
+    let (mut recorder, mut job) = (recorder(folder, &options, common)?, None);
+    let ending = Printer::during(console, |printer| {
+        let mut output = Output { folder, job: &mut job, recorder: &mut recorder, printer };
+        said.into_iter().for_each(|event| output.report(event));
+        run_queue(&sources, command, runner, &mut output)
+    });
+    recorder.recall_primes(console);
+    recorder.close(job.as_ref(), ending, console)
 }
 
 fn run_queue(
@@ -88,12 +99,12 @@ fn run_queue(
 ) -> Result<()> {
     let mut queue = Queue::open(sources, command, runner, &mut |event| output.report(event))?;
     while let Some(outcome) = queue.run_next(&mut |event| output.report(event))? {
-        output.print(&outcome)?;
+        output.print(outcome)?;
     }
-    output.job = None;
+    *output.job = None;
     let (summary, set_aside) = queue.close(&mut |event| output.report(event));
     let files = sources.iter().map(|source| source.path().display().to_string()).join(", ");
-    print_summary(&format!("{files}: "), summary, output.console)?;
+    output.printer.now(move |console| print_summary(&format!("{files}: "), summary, console))?;
     set_aside.map_or_else(|| check_lines(summary), |error| Err(error.into()))
 }
 
@@ -112,32 +123,21 @@ fn open<T>(
     }
 }
 
+fn recorder(folder: &WorkDir, options: &JobOptions, common: &Common) -> Result<Recorder> {
+    Recorder::new(if options.is_rehearsal() { Vec::new() } else { vec![folder.clone()] }, common)
+}
+
 /// Where the events go of a command that runs one job at a time, in one folder.
 struct Output<'a> {
     folder: &'a WorkDir,
-    job: Option<JobLabel>,
-    recorder: Recorder,
-    console: &'a mut Console,
+    job: &'a mut Option<JobLabel>,
+    recorder: &'a mut Recorder,
+    printer: Printer,
 }
 
-impl<'a> Output<'a> {
-    /// Begins with what was `said` as `folder` was opened.
-    fn new(
-        folder: &'a WorkDir,
-        options: &JobOptions,
-        said: Vec<Event>,
-        common: &Common,
-        console: &'a mut Console,
-    ) -> Result<Self> {
-        let recorded = if options.is_rehearsal() { Vec::new() } else { vec![folder.clone()] };
-        let mut output =
-            Self { folder, job: None, recorder: Recorder::new(recorded, common)?, console };
-        said.into_iter().for_each(|event| output.report(event));
-        Ok(output)
-    }
-
+impl Output<'_> {
     fn report(&mut self, event: Event) {
-        match (&event, &mut self.job) {
+        match (&event, &mut *self.job) {
             (&Event::Job { ref title, exponent }, job) => {
                 let (folder, title) = (self.folder.clone(), title.clone());
                 *job = Some(JobLabel { folder, title, exponent, device: None });
@@ -146,18 +146,14 @@ impl<'a> Output<'a> {
             _ => {}
         }
         for printout in self.recorder.record(self.job.as_ref(), event) {
-            printout.print(self.console);
+            self.printer.queue(printout);
         }
     }
 
-    fn print(&mut self, outcome: &Outcome) -> Result<()> {
+    fn print(&mut self, outcome: Outcome) -> Result<()> {
         self.report(Event::Ended(outcome.summary.clone()));
-        self.job = None;
-        print_outcome(outcome, self.console)
-    }
-
-    fn close(self, ending: Result<()>) -> Result<()> {
-        self.recorder.close(self.job.as_ref(), ending, self.console)
+        *self.job = None;
+        self.printer.now(move |console| print_outcome(&outcome, console))
     }
 }
 

@@ -14,6 +14,7 @@ mod line_timer;
 mod ll;
 mod peer_flags;
 mod plot_file;
+mod printer;
 mod profile;
 mod prp;
 mod recorder;

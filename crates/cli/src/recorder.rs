@@ -20,6 +20,9 @@ use crate::line_timer::LineTimer;
 /// The time between a job's progress objects, and before its first line of progress in the log.
 const PROGRESS_GAP: Duration = Duration::from_secs(1);
 
+/// A notification of a failure repeats so many of the run's last warnings, which give its causes.
+const MAX_WARNINGS: usize = 20;
+
 pub(crate) struct Recorder {
     /// The run's folders, each of which hears what concerns no one job. A rehearsal has none.
     folders: Vec<WorkDir>,
@@ -30,6 +33,7 @@ pub(crate) struct Recorder {
     /// When the progress of each running job is next logged, and next streamed.
     timers: HashMap<String, (LineTimer, Timer)>,
     primes: Vec<String>,
+    warnings: Vec<String>,
     unprinted: Vec<Printout>,
 }
 
@@ -42,6 +46,10 @@ pub(crate) struct Printout {
 impl Printout {
     pub(crate) fn is_empty(&self) -> bool {
         self.event.is_none() && self.object.is_none()
+    }
+
+    pub(crate) fn is_only_progress(&self) -> bool {
+        matches!(self, Self { event: Some(Event::Progress(_)), object: None })
     }
 
     pub(crate) fn print(self, console: &mut Console) {
@@ -67,6 +75,7 @@ impl Recorder {
             topics: HashSet::new(),
             timers: HashMap::new(),
             primes: Vec::new(),
+            warnings: Vec::new(),
             unprinted: Vec::new(),
         })
     }
@@ -91,13 +100,22 @@ impl Recorder {
         self.streams_events = false;
         if let Err(Failure { status, message }) = &ending {
             self.log(job, &format!("error: {message}"));
-            for folder in &self.folders {
-                self.notifier.send(folder, event_json::failure(job, message, *status as u8), true);
-            }
+            self.tell_of_failure(job, message, *status as u8);
         }
         std::mem::take(&mut self.notifier).close(&mut |event| self.take_in(None, event));
         self.unprinted.into_iter().for_each(|printout| printout.print(console));
         ending
+    }
+
+    pub(crate) fn tell_of_failure(
+        &mut self,
+        job: Option<&JobLabel>,
+        message: &str,
+        exit_status: u8,
+    ) {
+        let mut failure = event_json::failure(job, message, exit_status);
+        failure["warnings"] = self.warnings.clone().into();
+        self.folders.iter().for_each(|folder| self.notifier.send(folder, failure.clone(), true));
     }
 
     /// Announces the run's primes again, since days of other output may have followed them.
@@ -120,6 +138,10 @@ impl Recorder {
                     (LineTimer::start(PROGRESS_GAP), Timer::expired(PROGRESS_GAP))
                 });
                 (is_logged, is_streamed) = (log.tick(), is_streamed && stream.tick());
+            }
+            (Event::Warning(text), _) => {
+                self.warnings.drain(..self.warnings.len().saturating_sub(MAX_WARNINGS - 1));
+                self.warnings.push(text.clone());
             }
             (Event::Result(result), Some(job)) => self.tell_of(job, result),
             (Event::Ended(_), Some(job)) => drop(self.timers.remove(&job.title)),

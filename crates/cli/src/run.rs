@@ -89,6 +89,10 @@ pub(crate) fn run(arguments: Arguments, common: &Common, console: &mut Console) 
     let stop = catch_signals()?;
     let mut recorder = run_output::recorder(&request, common)?;
     let (result, printed) = supervise(&request, &stop, &mut recorder, console);
+    // A run that is stopped has status 0, but whoever is away must still hear of a job that was set aside.
+    if let (true, Ok((_, Some(error)))) = (stop.is_requested(), &result) {
+        recorder.tell_of_failure(None, &error.to_string(), 0);
+    }
     let ending = conclude(result, printed, &stop, console);
     recorder.recall_primes(console);
     recorder.close(None, ending, console)

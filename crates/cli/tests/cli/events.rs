@@ -75,3 +75,13 @@ fn events_without_json_are_refused() {
         ran.assert_refused(2, "add --json");
     }
 }
+
+#[test]
+fn a_reader_who_has_stopped_reading_holds_up_neither_the_work_nor_its_save() {
+    let folder = Folder::new();
+    let child = folder.start("9973 --events --log-every 1 --iterations 6000");
+    wait_until(|| folder.saved_iteration(9973) == 6000);
+    let ran = finish(child);
+    assert_eq!(ran.objects().iter().filter(|it| it["event"] == "residue").count(), 6000);
+    assert_eq!(ran.outcome()["res64"], gmp_res64(9973, 6000));
+}

@@ -112,3 +112,19 @@ fn a_command_that_is_no_list_of_words_is_refused() {
         folder.ll("127").assert_refused(2, "a program and its arguments as a list");
     }
 }
+
+#[test]
+fn a_stopped_run_still_tells_of_a_job_that_it_set_aside_and_why() {
+    let folder = Folder::with_work("Test=9973\n");
+    folder.write("minim.toml", "notify = ['sh', '-c', 'cat > told']");
+    folder.write("checkpoints/ll-9973.lock/in the way", "");
+    let mut child = folder.start_minim("run --wait");
+    await_message(&mut child, "is set aside");
+    folder.minim("stop").outcome();
+    assert_eq!(finish(child).status, Some(0));
+    let told: serde_json::Value = serde_json::from_str(&folder.read("told")).unwrap();
+    assert!(
+        told["event"] == "failure" && told["warnings"].to_string().contains("ll-9973.lock"),
+        "{told}"
+    );
+}
