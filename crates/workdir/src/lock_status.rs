@@ -10,8 +10,9 @@ use minim_job::{Event, Progress, Report, Timer};
 use serde::{Deserialize, Serialize};
 
 const WRITE_INTERVAL: Duration = Duration::from_secs(1);
-/// An older status was left by a killed run on another host. A class on a CPU may outlast this, and
-/// then the job looks idle until the next.
+/// A job that is alive, and has no progress to report for this long, writes its last again.
+const QUIET_INTERVAL: Duration = Duration::from_secs(2);
+/// An older status was left by a killed run on another host.
 const LIFETIME: Duration = Duration::from_secs(60);
 const VERSION: u32 = 1;
 
@@ -20,7 +21,8 @@ pub(crate) struct LockStatus {
     version: u32,
     pub(crate) host: String,
     process: u32,
-    pub(crate) progress: Progress,
+    /// Its goal is 0 until the job has made any.
+    progress: Progress,
     /// The job. The first release did not write this field, or the next two.
     pub(crate) work: Option<Work>,
     /// The name of the work file that has its line, if any does.
@@ -42,6 +44,10 @@ impl LockStatus {
         (status.version == VERSION && age < LIFETIME && !has_died).then_some(status)
     }
 
+    pub(crate) fn progress(&self) -> Option<Progress> {
+        (self.progress.goal > 0).then_some(self.progress)
+    }
+
     /// A status that cannot be written costs only a line of `minim status`.
     fn write(&self, lock: &Path) -> Option<()> {
         let mut file = File::options().write(true).open(lock).ok()?;
@@ -61,13 +67,22 @@ pub(crate) fn publishing(
     report: Report,
 ) -> impl FnMut(Event) {
     let (mut timer, mut device) = (Timer::expired(WRITE_INTERVAL), None);
+    let (mut quiet, mut progress) = (Timer::start(QUIET_INTERVAL), Progress::default());
     move |event| {
-        if let Event::Started { device: started, .. } = &event {
-            device = Some(started.clone());
-        }
-        if let Event::Progress(progress) = event
-            && timer.tick()
-        {
+        let is_due = match &event {
+            Event::Started { device: started, .. } => {
+                device = Some(started.clone());
+                false
+            }
+            &Event::Progress(latest) => {
+                progress = latest;
+                quiet.restart();
+                timer.tick()
+            }
+            Event::Heartbeat => quiet.tick(),
+            _ => false,
+        };
+        if is_due {
             let (host, process) = (minim_os::host_name(), std::process::id());
             let (work, file, device) = (Some(work), file.clone(), device.clone());
             LockStatus { version: VERSION, host, process, progress, work, file, is_whole, device }

@@ -87,7 +87,7 @@ pub fn status(sources: &[Source]) -> Result<FolderStatus, Error> {
 fn job_status(job: Job, source: &Source, reader: &ProgressReader) -> JobStatus {
     let (JobProgress { done, live, time_left }, saved) =
         (reader.read(job.work), reader.saved(job.work));
-    let progress = live.as_ref().map(|live| live.progress);
+    let progress = live.as_ref().and_then(LockStatus::progress);
     let test = progress.filter(|progress| progress.ghz_days_per_day.is_none());
     let saved_errors = || saved.iter().filter_map(|saved| saved_files::errors(saved)).max();
     JobStatus {
@@ -175,7 +175,7 @@ impl ProgressReader {
             let status = status.filter(|status| status.work.is_none_or(|running| running == work));
             let is_whole = status.as_ref().is_some_and(|it| it.is_whole);
             let weight = if is_whole { 1.0 } else { saved.stage_weight };
-            let live = status.as_ref().map(|status| status.progress);
+            let live = status.as_ref().and_then(LockStatus::progress);
             let (steps, goal) =
                 live.map_or((saved.done, saved.goal), |live| (live.done, live.goal));
             let done = weight * (steps as f64 / goal.max(1) as f64).min(1.0);

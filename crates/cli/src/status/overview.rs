@@ -86,6 +86,7 @@ impl DatedJob {
         let speed = match (job.us_per_iteration, job.ghz_days_per_day) {
             (Some(microseconds), _) => format!("{microseconds:.1} µs/it"),
             (_, Some(speed)) => format!("{speed:.1} GHz-days/day"),
+            _ if job.running => "starting".into(),
             _ if job.progress > 0.0 => "paused".into(),
             _ => "waiting".into(),
         };

@@ -44,7 +44,7 @@ fn status_counts_a_named_searchs_classes_as_those_of_its_whole_line() {
     // Run from the file, the line would begin with a shorter stage, whose classes count for less.
     let folder = Folder::with_work("Factor=67,40,48\n");
     let child = folder.start_minim("tf 67 40 48 --threads 1");
-    wait_until(|| folder.minim("status").stdout.contains("\"running\":true"));
+    wait_until(|| shown(&folder, &["ghz_days_per_day"])[0][0].is_number());
     let classes = 960.0 * shown(&folder, &["progress"])[0][0].as_f64().unwrap();
     stop(child);
     assert!(classes > 0.5 && (classes - classes.round()).abs() < 1e-6, "{classes}");

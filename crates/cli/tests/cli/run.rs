@@ -90,7 +90,7 @@ fn status_follows_a_run_and_a_signal_saves_every_job() {
     );
     let child = folder.start_minim("run");
     let job = |number: usize| folder.status()["jobs"][number].clone();
-    wait_until(|| job(0)["running"] == true && job(1)["running"] == true);
+    wait_until(|| job(0)["seconds_left"].is_number() && job(1)["seconds_left"].is_number());
     assert!(job(0)["us_per_iteration"].as_f64() > Some(0.0) && job(0)["seconds_left"].is_f64());
     assert!(job(1)["ghz_days_per_day"].as_f64() > Some(0.0));
     signal(&child, Signal::HUP);

@@ -24,7 +24,7 @@ fn running_elsewhere(lines: &str) -> Folder {
 fn a_running_job_has_a_device_and_a_host_and_a_paused_one_keeps_its_disk() {
     let folder = Folder::with_work("Test=756839\n");
     let child = folder.start_minim("run");
-    wait_until(|| folder.status()["jobs"][0]["running"] == true);
+    wait_until(|| folder.status()["jobs"][0]["seconds_left"].is_number());
     let (job, host) = (&folder.status()["jobs"][0], minim_os::host_name());
     let table = folder.without_gpu("status").stdout;
     signal(&child, Signal::TERM);
@@ -150,4 +150,16 @@ fn watching_redraws_a_terminal_until_ctrl_c() {
     assert!(child.wait().unwrap().success());
     let shown = String::from_utf8(shown).unwrap();
     assert!(shown.split_once("LL M9973").unwrap().1.contains("\x1b[2K"), "{shown}");
+}
+
+#[test]
+fn a_search_is_running_before_its_first_class_has_ended() {
+    let folder = Folder::with_work("Factor=57885161,76,77\n");
+    let child = folder.start_minim("tf --threads 1");
+    wait_until(|| folder.status()["jobs"][0]["running"] == true);
+    let expected =
+        json!({ "device": "the CPU", "ghz_days_per_day": null, "us_per_iteration": null });
+    assert_fields(&folder.status()["jobs"][0], expected);
+    folder.minim("stop").outcome();
+    assert_eq!(finish(child).tally(), (0, [0, 0, 1]));
 }

@@ -138,6 +138,7 @@ impl<'a> Factoring<'a> {
         let count = self.classes_before_fault(report).min(self.pending.len());
         let classes = self.searcher.advance(&self.search, &self.pending[..count], slice)?;
         if classes.is_empty() {
+            report(Event::Heartbeat);
             return Ok(());
         }
         let elapsed = std::mem::replace(&mut self.last_report, Instant::now()).elapsed();
