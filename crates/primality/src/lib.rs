@@ -10,6 +10,7 @@
 mod background;
 mod body;
 mod calculator;
+mod capture;
 mod cert;
 mod error;
 mod failures;

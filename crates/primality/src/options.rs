@@ -8,7 +8,7 @@ use minim_mersenne::Exponent;
 use crate::lucas_lehmer::state::last_iteration;
 use crate::{Error, ResidueType};
 
-/// A copy pauses the card for 10 ms at 147M, and the fastest card takes minutes for this many iterations.
+/// The card pauses for each copy, and at the exponents of GIMPS the fastest takes minutes for this many iterations.
 const LOG_EVERY: u64 = 1_000_000;
 
 #[derive(Clone, Debug)]

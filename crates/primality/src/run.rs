@@ -2,14 +2,8 @@
 //! LL, and Gerbicz's for PRP and certification. A state is *good* once it has passed the instant check,
 //! which rejects a zeroed residue, and *verified* once it has passed the slow one too.
 //!
-//! The engine steps in time slices, and pauses at each iteration where something is due. A *capture*
-//! copies its state out, and the engine waits only for that copy: another thread makes an integer
-//! of it, applies the instant check and writes it. Any failure sends the engine back to a captured state.
-//! An engine with the carry checksum reports a fault in the very iteration, so little need be redone:
-//! every few seconds its state is copied out, and is made an integer only if a failure needs it.
-//!
-//! There is one capture at a time, so only one thread works on the checkpoints, and a checkpoint
-//! never reaches the disk before the proof residues of earlier iterations.
+//! The engine steps in time slices, and pauses at each iteration where something is due. Any failure
+//! sends it back to a state that has been captured: see capture.rs.
 
 use std::iter;
 use std::sync::Arc;
@@ -28,7 +22,7 @@ use crate::retry::retry_write;
 use crate::stats::StepStats;
 use crate::{Checkpoints, Error, Status, TestOptions, TestOutcome};
 
-/// The time between the copies that bound what a failure costs. One pauses the card for 10 ms at 147M.
+/// The time between the copies that bound what a failure costs. Each pauses the card while its words cross the bus.
 const RECENT_INTERVAL: Duration = Duration::from_secs(5);
 
 /// The slow check of a test, and what it needs of the run that it checks.
@@ -101,9 +95,9 @@ pub(crate) enum Keep {
 }
 
 /// What makes a state of the engine's copy, on any thread, and applies the checks that take no time.
-type Finish<S> = Box<dyn FnOnce() -> Result<S, Failure> + Send>;
+pub(crate) type Finish<S> = Box<dyn FnOnce() -> Result<S, Failure> + Send>;
 
-enum Captured<S> {
+pub(crate) enum Captured<S> {
     State { state: S, verified: bool, written: Written },
     Unsound { iteration: u64, failure: Failure },
     ProofResidue { iteration: u64, residue: Residue, written: Result<(), minim_store::Error> },
@@ -130,10 +124,10 @@ pub(crate) struct Run<C: Check> {
     pub(crate) is_rehearsal: bool,
     fault: Option<Fault>,
     interim: Interim,
-    capture: Option<Background<Captured<C::State>>>,
+    pub(crate) capture: Option<Background<Captured<C::State>>>,
     /// The latest copy that was made only for a failure to go back to.
-    recent: Option<Finish<C::State>>,
-    recent_timer: Timer,
+    pub(crate) recent: Option<Finish<C::State>>,
+    pub(crate) recent_timer: Timer,
 }
 
 impl<C: Check> Run<C> {
@@ -290,112 +284,6 @@ impl<C: Check> Run<C> {
         }
         self.stats.pause();
         Ok(())
-    }
-
-    /// Copies the engine's state out. The returned function does the slow part, on any thread.
-    pub(crate) fn snapshot(&mut self) -> Result<Finish<C::State>, Error> {
-        let (shift, snapshot, complete) = (self.shift, self.engine.snapshot()?, C::snapshot(self)?);
-        self.recent_timer.restart();
-        Ok(Box::new(move || {
-            let shifted = snapshot.into_checked()?;
-            let state = complete(shifted.unshifted(shift));
-            if shift > 0 && state.residue().shifted(shift) != shifted {
-                return Err(Failure::Checksum);
-            }
-            state.instant_check().map(|()| state)
-        }))
-    }
-
-    /// Copies the engine's state out for a failure to go back to, if the last copy is some seconds old.
-    pub(crate) fn keep_recent(&mut self) -> Result<(), Error> {
-        if self.recent_timer.has_expired() {
-            self.recent = Some(self.snapshot()?);
-        }
-        Ok(())
-    }
-
-    pub(crate) fn is_capturing(&self) -> bool {
-        self.capture.is_some()
-    }
-
-    /// Begins to capture the engine's state, unless the capture before it sends the run back.
-    pub(crate) fn capture(&mut self, keep: Keep, report: Report) -> Result<(), Error> {
-        if !self.finish_capture(Duration::MAX, report)? {
-            return Ok(());
-        }
-        let (snapshot, errors, verified) =
-            (self.snapshot()?, self.history.errors, keep == Keep::Verified);
-        let is_saved = keep != Keep::InMemory && self.iteration > 0;
-        let (iteration, checkpoints) = (self.iteration, self.history.checkpoints.clone());
-        self.capture = Some(Background::start(move || {
-            let state = match snapshot() {
-                Ok(state) => state,
-                Err(failure) => return Captured::Unsound { iteration, failure },
-            };
-            let written = match checkpoints {
-                Some(files) if is_saved => files
-                    .save(&state, errors, verified)
-                    .map(|()| Some(Position::Iteration(iteration))),
-                _ => Ok(None),
-            };
-            Captured::State { state, verified, written }
-        }));
-        Ok(())
-    }
-
-    /// Makes the engine's state the last good one. Returns false if the run was sent back instead.
-    pub(crate) fn capture_good(&mut self, report: Report) -> Result<bool, Error> {
-        if !self.finish_capture(Duration::MAX, report)? {
-            return Ok(false);
-        }
-        self.capture(Keep::InMemory, report)?;
-        self.finish_capture(Duration::MAX, report)
-    }
-
-    /// Begins to save the engine's residue for the proof. A redo passes here again, and replaces it.
-    fn capture_proof_residue(&mut self, report: Report) -> Result<(), Error> {
-        if self.finish_capture(Duration::MAX, report)?
-            && let Some(residues) = &self.residues
-        {
-            let (iteration, files) = (self.iteration, residues.files.clone());
-            let snapshot = self.engine.snapshot()?;
-            self.capture = Some(Background::start(move || {
-                let residue = snapshot.into_residue();
-                let written = files.write(iteration, &residue);
-                Captured::ProofResidue { iteration, residue, written }
-            }));
-        }
-        Ok(())
-    }
-
-    /// Takes in a capture that ends within `timeout`. Returns false if it sent the run back.
-    pub(crate) fn finish_capture(
-        &mut self,
-        timeout: Duration,
-        report: Report,
-    ) -> Result<bool, Error> {
-        match Background::take(&mut self.capture, timeout) {
-            Some(Captured::Unsound { iteration, failure }) => {
-                return self.go_back(iteration, failure, report).map(|()| false);
-            }
-            Some(Captured::State { state, verified, written }) => {
-                self.history.good = Arc::new(state);
-                if verified {
-                    self.history.note_verified(self.history.good.clone());
-                }
-                self.history.report_save(written, report);
-                C::after_capture(self);
-            }
-            // No checkpoint may pass a residue that is not saved, so the run waits, and at last ends.
-            Some(Captured::ProofResidue { iteration, residue, written: Err(_) }) => {
-                if let Some(Residues { files, .. }) = &self.residues {
-                    retry_write(|| files.write(iteration, &residue), report)
-                        .map_err(Error::ProofFile)?;
-                }
-            }
-            Some(Captured::ProofResidue { .. }) | None => {}
-        }
-        Ok(true)
     }
 
     /// Writes the last good state, when no later save will make up for a failure.
