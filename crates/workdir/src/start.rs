@@ -45,6 +45,11 @@ pub(crate) fn place(gpu: Option<&Device>) -> String {
     gpu.map_or("the CPU".into(), ToString::to_string)
 }
 
+/// Where a job runs, as the log and the status name it.
+pub(crate) fn device_name(gpu: Option<&Device>) -> String {
+    gpu.map_or("CPU".into(), ToString::to_string)
+}
+
 /// Sets saved work aside, for `--fresh`.
 pub(crate) fn start_over(saved: &Generations, report: Report) -> Result<(), Error> {
     if let Some(aside) = saved.set_aside()? {

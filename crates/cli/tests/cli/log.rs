@@ -54,7 +54,7 @@ fn a_test_logs_its_starts_saves_checks_and_result_under_its_device_and_name() {
             &format!("result: {}", folder.read("results.json.txt").trim_end()),
             "M9973 is composite",
         ];
-        let expected = expected.map(|text| format!("[the CPU] [{title} M9973] {text}"));
+        let expected = expected.map(|text| format!("[CPU] [{title} M9973] {text}"));
         assert_logged(&folder, "minim.log", &expected.each_ref().map(String::as_str));
     }
 }

@@ -29,14 +29,10 @@ fn a_running_job_has_a_device_and_a_host_and_a_paused_one_keeps_its_disk() {
     let table = folder.without_gpu("status").stdout;
     signal(&child, Signal::TERM);
     finish(child);
-    let expected =
-        json!({ "device": "the CPU", "host": host, "errors": 0, "estimated_from": null });
+    let expected = json!({ "device": "CPU", "host": host, "errors": 0, "estimated_from": null });
     assert_fields(job, expected);
     assert_eq!(job["finish_seconds"], job["seconds_left"]);
-    assert!(
-        table.contains("the CPU") && table.contains("µs/it") && !table.contains('~'),
-        "{table}"
-    );
+    assert!(table.contains("CPU") && table.contains("µs/it") && !table.contains('~'), "{table}");
 
     let bytes: usize = folder.files("checkpoints").iter().map(|(_, bytes)| bytes.len()).sum();
     let expected = json!({ "device": null, "host": null, "disk_bytes": bytes });
@@ -157,8 +153,7 @@ fn a_search_is_running_before_its_first_class_has_ended() {
     let folder = Folder::with_work("Factor=57885161,76,77\n");
     let child = folder.start_minim("tf --threads 1");
     wait_until(|| folder.status()["jobs"][0]["running"] == true);
-    let expected =
-        json!({ "device": "the CPU", "ghz_days_per_day": null, "us_per_iteration": null });
+    let expected = json!({ "device": "CPU", "ghz_days_per_day": null, "us_per_iteration": null });
     assert_fields(&folder.status()["jobs"][0], expected);
     folder.minim("stop").outcome();
     assert_eq!(finish(child).tally(), (0, [0, 0, 1]));

@@ -65,7 +65,7 @@ impl Test {
         }
 
         let place = start::place(opened.gpu.as_ref());
-        report(Event::Started { device: place.clone() });
+        report(Event::Started { device: start::device_name(opened.gpu.as_ref()) });
         let (kind, length) = (opened.engine.kind(), opened.engine.length());
         report(Event::Notice(format!(
             "{verb} M{exponent} on {place}: {kind} engine, FFT length {length}"

@@ -51,9 +51,11 @@ impl SearchRun {
         let search = search(exponent, bits.clone(), options)?;
         let OpenSearcher { searcher, gpu, why_no_gpu, is_supplied } = open_searcher(context)?;
         let mut notice = format!("factoring M{exponent} from 2^{} to 2^{}", bits.start, bits.end);
-        let device = if *is_supplied { "the workers".into() } else { start::place(gpu.as_ref()) };
+        let device =
+            if *is_supplied { "the workers".into() } else { start::device_name(gpu.as_ref()) };
         if !*is_supplied {
-            notice += &format!(" on {device}: {}", searcher.kernel_name(&search));
+            notice +=
+                &format!(" on {}: {}", start::place(gpu.as_ref()), searcher.kernel_name(&search));
         }
         report(Event::Started { device });
         report(Event::Notice(notice));
