@@ -8,11 +8,16 @@ use minim_mersenne::Residue;
 use super::*;
 use crate::tests::{assert_matches_gmp, assert_multiplies, both_ends};
 
+/// The iterations of a run, which is the same work for the shim at every length.
+fn long_run(shape: Shape) -> u64 {
+    (8 << 20) / u64::from(shape.length().words())
+}
+
 fn assert_plan_matches_gmp(plan: &TwoPassPlan, limits: &Limits, range: RangeInclusive<u64>) {
     for exponent in both_ends(range) {
         let mut engine = engine(Shim::new(limits.clone()), exponent, plan);
         let start = Residue::pseudorandom(exponent, 11);
-        assert_matches_gmp(&mut engine, &start, exponent.get() / 7, 3);
+        assert_matches_gmp(&mut engine, &start, exponent.get() / 7, long_run(plan.shape));
     }
 }
 
@@ -83,11 +88,10 @@ fn sweep_long_runs_raise_no_alarm_with_each_width_of_group_and_with_turns() {
         for numbers in BOTH {
             let plan = TwoPassPlan::new(numbers, shape, &Limits::RTX_4090).unwrap();
             let start = Residue::pseudorandom(filling(shape, 19), 11);
-            let (p, count) =
-                (start.exponent().get(), (8 << 20) / u64::from(shape.length().words()));
+            let p = start.exponent().get();
             let mut engine = engine(Shim::new(Limits::RTX_4090), start.exponent(), &plan);
             for shift in [0, p - 1, p / 2] {
-                assert_matches_gmp(&mut engine, &start, shift, count);
+                assert_matches_gmp(&mut engine, &start, shift, long_run(shape));
             }
         }
     }
